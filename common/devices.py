@@ -1,0 +1,79 @@
+"""Where JAX computes: the compilation cache, several hosts, and arrays split over devices."""
+
+import os
+from typing import Any
+
+import jax
+import numpy as np
+import platformdirs
+from jax.experimental import multihost_utils
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from .errors import InputError
+
+
+def use_compilation_cache() -> None:
+    """Keeps compiled programs in the user's cache folder, unless JAX was already given one."""
+    if jax.config.jax_compilation_cache_dir is None:
+        jax.config.update("jax_compilation_cache_dir", str(platformdirs.user_cache_path("posecast") / "jax"))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+
+
+def join_hosts() -> None:
+    """Joins the other processes of a job when `POSECAST_COORDINATOR` is set. Call it before computing."""
+    coordinator = os.environ.get("POSECAST_COORDINATOR")
+    if not coordinator or jax.distributed.is_initialized():
+        return
+    if coordinator == "auto":
+        jax.distributed.initialize()
+        return
+    try:
+        count, index = int(os.environ["POSECAST_PROCESSES"]), int(os.environ["POSECAST_PROCESS_ID"])
+    except (KeyError, ValueError):
+        raise InputError(
+            "POSECAST_COORDINATOR needs whole numbers in POSECAST_PROCESSES and POSECAST_PROCESS_ID"
+        ) from None
+    jax.distributed.initialize(
+        coordinator, count, index, coordinator_bind_address=coordinator, cluster_detection_method="deactivate"
+    )
+
+
+def is_lead() -> bool:
+    """Whether this is the one process of a job that writes files and prints."""
+    return jax.process_index() == 0
+
+
+def sharding(*axes: str | None) -> NamedSharding:
+    """A layout over every device of the job: `sharding("split")` divides axis 0, `sharding()` copies."""
+    return NamedSharding(Mesh(np.array(jax.devices()), ("split",)), PartitionSpec(*axes))
+
+
+def replicate(tree: Any) -> Any:
+    """Copies arrays, which every process holds alike, to every device."""
+    return jax.tree.map(lambda leaf: _place(np.asarray(leaf), sharding()), tree)
+
+
+def split(tree: Any) -> Any:
+    """Divides axis 0 over the devices, repeating the last entry until it divides evenly."""
+
+    def divide(leaf: Any) -> jax.Array:
+        leaf = np.asarray(leaf)
+        filler = np.repeat(leaf[-1:], -len(leaf) % jax.device_count(), axis=0)
+        return _place(np.concatenate([leaf, filler]), sharding("split"))
+
+    return jax.tree.map(divide, tree)
+
+
+def gather(tree: Any, count: int | None = None) -> Any:
+    """Whole NumPy copies on every process; `count` drops the filler that `split` added."""
+
+    def fetch(leaf: Any) -> np.ndarray:
+        if isinstance(leaf, jax.Array) and not leaf.is_fully_addressable:
+            leaf = multihost_utils.process_allgather(leaf, tiled=True)
+        return np.asarray(leaf) if count is None else np.asarray(leaf)[:count]
+
+    return jax.tree.map(fetch, tree)
+
+
+def _place(array: np.ndarray, layout: NamedSharding) -> jax.Array:
+    return jax.make_array_from_callback(array.shape, layout, lambda index: array[index])

@@ -1,0 +1,9 @@
+"""The one exception that a user's mistake raises."""
+
+
+class InputError(ValueError):
+    """A file, flag or config that cannot be used.
+
+    The message is one line: the file, the cause, and the remedy where there is one. Commands print it
+    and exit with status 2.
+    """

@@ -1,0 +1,99 @@
+"""What every command shares: flag parsing, help, and one line for a user's mistake."""
+
+import dataclasses
+import sys
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from absl import flags
+
+from ..common.errors import InputError
+from ..common.progress import say
+
+if TYPE_CHECKING:
+    from ml_collections import ConfigDict
+
+
+@dataclasses.dataclass(frozen=True)
+class Arguments:
+    """A command line, less its flags: the positional inputs and the `--config.a.b=value` overrides."""
+
+    inputs: list[str]
+    overrides: dict[str, str]
+
+    def config(self, name: str, kind: str) -> "ConfigDict":
+        """The config `name`, which must be of this `kind`, with the overrides applied."""
+        from .configs import load_config
+
+        return load_config(name, self.overrides, kind)
+
+
+@dataclasses.dataclass(frozen=True)
+class Command:
+    """A command. Each has flags of its own, not absl's global ones, so several can run in one process."""
+
+    usage: str
+    flag_values: flags.FlagValues
+    body: Callable[[Arguments], None]
+    inputs: Sequence[str] = ()
+    required: Sequence[str] = ()
+
+    def __call__(self, argv: Sequence[str]) -> int:
+        """Runs the command on its arguments, and returns the exit status."""
+        if {"-h", "--help"} & set(argv):
+            print(
+                self.usage,
+                "Flags:",
+                *(_describe(self.flag_values[name]) for name in self.flag_values),
+                sep="\n",
+            )
+            return 0
+        try:
+            arguments = self._parse(argv)
+            from ..common import devices
+
+            devices.use_compilation_cache()
+            devices.join_hosts()
+            self.body(arguments)
+        except (InputError, flags.Error) as error:
+            return _refuse(str(error))
+        except OSError as error:
+            return _refuse(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        except KeyboardInterrupt:
+            say("posecast: interrupted")
+            return 130
+        return 0
+
+    def exit(self) -> None:
+        sys.exit(self(sys.argv[1:]))
+
+    def _parse(self, argv: Sequence[str]) -> Arguments:
+        overrides, rest = {}, []
+        words = iter(argv)
+        for word in words:
+            if word.startswith("--config."):
+                field, equals, value = word.removeprefix("--config.").partition("=")
+                overrides[field] = value if equals else next(words, "")
+            else:
+                rest.append(word)
+        if overrides and "config" not in self.flag_values:
+            raise InputError("this command takes no config; see --help")
+        self.flag_values.unparse_flags()
+        inputs = self.flag_values(["posecast", *rest])[1:]
+        if len(inputs) != len(self.inputs):
+            wanted = " ".join(self.inputs) or "flags only"
+            raise InputError(f"expected {wanted}, but got {' '.join(inputs) or 'nothing'}; see --help")
+        for name in self.required:
+            if self.flag_values[name].value in (None, ""):
+                raise InputError(f"--{name} is required; see --help")
+        return Arguments(inputs, overrides)
+
+
+def _describe(flag: flags.Flag) -> str:
+    default = "" if flag.default is None else f" (default: {flag.default})"
+    return f"  --{flag.name}: {flag.help}{default}"
+
+
+def _refuse(message: str) -> int:
+    say("posecast: " + " ".join(message.splitlines()))
+    return 2

@@ -1,0 +1,61 @@
+"""The shipped configs, and loading one by name or from a Python file.
+
+A config is a module with `get_config()`. Its `kind` field says which commands take it: `forecast`,
+`completion` or `sweep`.
+"""
+
+import ast
+import importlib
+import pkgutil
+import runpy
+from collections.abc import Mapping
+from pathlib import Path
+
+from ml_collections import ConfigDict
+
+from ...common.errors import InputError
+
+
+def shipped_names() -> list[str]:
+    return sorted(module.name for module in pkgutil.iter_modules(__path__))
+
+
+def load_config(name: str, overrides: Mapping[str, str] | None = None, kind: str | None = None) -> ConfigDict:
+    """A locked config, from a shipped name or a Python file, with `{"a.b": "value"}` overrides."""
+    if name in shipped_names():
+        config = importlib.import_module(f".{name}", __name__).get_config()
+    elif Path(name).is_file():
+        config = _run_file(name)
+    else:
+        raise InputError(f"--config={name}: not a file, nor one of {', '.join(shipped_names())}")
+    if kind and config.get("kind") != kind:
+        raise InputError(f"--config={name}: is a {config.get('kind')} config, but this needs a {kind} config")
+    config.lock()
+    for field, text in (overrides or {}).items():
+        _override(config, field, text)
+    return config
+
+
+def _run_file(path: str) -> ConfigDict:
+    try:
+        config = runpy.run_path(path)["get_config"]()
+    except Exception as error:
+        raise InputError(f"{path}: its get_config() could not be run: {error!r}") from error
+    if not isinstance(config, ConfigDict):
+        raise InputError(f"{path}: get_config() must return an ml_collections.ConfigDict")
+    return config
+
+
+def _override(config: ConfigDict, field: str, text: str) -> None:
+    try:
+        current = config[field]
+    except (KeyError, TypeError, IndexError):
+        raise InputError(f"--config.{field}: the config has no such field") from None
+    try:
+        if isinstance(current, str):
+            value = text
+        else:
+            value = ast.literal_eval(text.capitalize() if isinstance(current, bool) else text)
+        config[field] = tuple(value) if isinstance(value, list) else value
+    except (ValueError, SyntaxError, TypeError):
+        raise InputError(f"--config.{field}={text}: expected a value like {current!r}") from None

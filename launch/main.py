@@ -1,0 +1,29 @@
+"""posecast COMMAND [--help]
+
+demo      Run both jobs on generated examples
+forecast  Forecast every person from the end of a recording
+complete  Fill in head and body orientation from a few labels
+suggest   List the frames most worth labelling next
+train     Train or fine-tune a forecaster
+evaluate  Score a method beside the trivial baselines
+sweep     Search the settings of either method
+"""
+
+import importlib
+import sys
+from collections.abc import Sequence
+
+from ..common.progress import say
+
+COMMANDS = ("demo", "forecast", "complete", "suggest", "train", "evaluate", "sweep")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    name, *rest = (sys.argv[1:] if argv is None else argv) or ["--help"]
+    if name in ("-h", "--help", "help"):
+        print(__doc__)
+        return 0
+    if name not in COMMANDS:
+        say(f"posecast: no command {name!r}; choose from {', '.join(COMMANDS)}")
+        return 2
+    return importlib.import_module(f".{name}", __package__).command(rest)
