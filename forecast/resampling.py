@@ -1,0 +1,32 @@
+"""Changing the frame rate of positions that have gaps."""
+
+import numpy as np
+
+# A rate such as 1 / 0.0083333 misses whole frames by a hair, which should not blend in a neighbour.
+_SAME_FRAME = 1e-3
+
+
+def sample(values: np.ndarray, at: np.ndarray) -> np.ndarray:
+    """Reads `[person, frame, ...]` between its frames, by linear interpolation.
+
+    `at` holds fractional frame numbers, `[time]` or `[person, time]`. Beside a gap the nearer frame is
+    taken, seen or not. Times outside the frames give NaN. Returns `[person, time, ...]`.
+    """
+    last = values.shape[1] - 1
+    at = np.atleast_2d(np.where(np.abs(at - np.round(at)) < _SAME_FRAME, np.round(at), at))
+    inside = np.clip(at, 0, last)
+    people = np.arange(len(values))[:, None]
+    before = values[people, np.floor(inside).astype(int)]
+    after = values[people, np.ceil(inside).astype(int)]
+    shape = at.shape + (1,) * (values.ndim - 2)
+    share = (inside % 1).reshape(shape)
+    blend = before + share * (after - before)
+    blend = np.where(np.isnan(blend), np.where(share < 0.5, before, after), blend)
+    return np.where((at == inside).reshape(shape), blend, np.nan)
+
+
+def resample(positions: np.ndarray, fps: float, new_fps: float) -> np.ndarray:
+    """`[person, frame, joint, axes]` at another rate. The last frame stays the last frame."""
+    last, step = positions.shape[1] - 1, fps / new_fps
+    count = int((last + _SAME_FRAME / 2) / step) + 1
+    return sample(positions, last - step * np.arange(count)[::-1])
