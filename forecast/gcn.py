@@ -1,0 +1,83 @@
+"""The graph network (Section 3.1 of Wang et al., after Mao et al. 2019).
+
+Arrays are `[node, batch, feature]`: both products of a layer are then plain matrix products, with no
+transposes between them.
+"""
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+
+from .dropout import dropout
+
+
+def _uniform(bound: float) -> nn.initializers.Initializer:
+    return lambda key, shape, dtype=jnp.float32: jax.random.uniform(key, shape, dtype, -bound, bound)
+
+
+class GraphLayer(nn.Module):
+    """`A X W + b`, with a dense learned `A` (Eq. 3).
+
+    Attributes:
+      features: Outputs for each node.
+      own_node: Adds the identity to `A`, and gives each node a bias of its own, so that a node starts
+        from its own features and knows which one it is.
+      gain: Scales the initial `W` and `b`.
+    """
+
+    features: int
+    own_node: bool = False
+    gain: float = 1.0
+
+    @nn.compact
+    def __call__(self, inputs: jax.Array) -> jax.Array:
+        nodes, batch, width = inputs.shape
+        bound = self.features**-0.5
+        graph = self.param("graph", _uniform(bound), (nodes, nodes))
+        weight = self.param("weight", _uniform(self.gain * bound), (width, self.features))
+        bias_shape = (nodes if self.own_node else 1, 1, self.features)
+        bias = self.param("bias", _uniform(self.gain * bound), bias_shape)
+        if self.own_node:
+            graph = graph + jnp.eye(nodes)
+        mixed = (graph @ inputs.reshape(nodes, -1)).reshape(nodes * batch, width)
+        return (mixed @ weight).reshape(nodes, batch, -1) + bias
+
+
+class GCN(nn.Module):
+    """A stem, residual blocks of two layers, and a last plain layer.
+
+    Attributes:
+      norm: `batch` is the paper's block: batch norm for each node and feature, tanh and dropout after
+        every layer. `layer` puts one layer norm before a block and a GELU inside it, and starts the whole
+        network near zero.
+    """
+
+    hidden: int
+    blocks: int
+    outputs: int
+    norm: str = "batch"
+
+    @nn.compact
+    def __call__(self, inputs: jax.Array, rate: jax.Array | None = None) -> jax.Array:
+        """`rate` is the dropout rate in training, and None in use."""
+        if rate is not None:
+            seeds = iter(jax.random.bits(self.make_rng("dropout"), (2 * self.blocks + 1, 2)))
+
+        def drop(values: jax.Array) -> jax.Array:
+            return values if rate is None else dropout(values, rate, next(seeds))
+
+        def paper_layer(values: jax.Array) -> jax.Array:
+            normalise = nn.BatchNorm(use_running_average=rate is None, axis=(0, 2), momentum=0.9)
+            return drop(jnp.tanh(normalise(GraphLayer(self.hidden)(values))))
+
+        if self.norm == "batch":
+            state = paper_layer(inputs)
+            for _ in range(self.blocks):
+                state = state + paper_layer(paper_layer(state))
+            return GraphLayer(self.outputs)(state)
+
+        state = GraphLayer(self.hidden, own_node=True)(inputs)
+        for _ in range(self.blocks):
+            inner = GraphLayer(self.hidden, own_node=True)(nn.LayerNorm()(state))
+            state = state + GraphLayer(self.hidden, own_node=True)(drop(nn.gelu(inner)))
+        return GraphLayer(self.outputs, own_node=True, gain=0.01)(state)
