@@ -12,6 +12,7 @@ from ..common.errors import InputError
 
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 UNITS = (*METRES_PER_UNIT, "px")
+_UNIT_WORDS = {"metre": "m", "centimetre": "cm", "millimetre": "mm", "pixel": "px"}
 UP_AXES = ("y", "z", "x", "-y", "-z", "-x")
 
 
@@ -120,6 +121,12 @@ class Tracks:
                 f"{self.source}: {field} is {value!r}; set --{field} to one of {', '.join(choices)}"
             )
         return None if value is None else str(value).lower()
+
+
+def unit_named(word: str) -> str | None:
+    """`mm` for `Millimeters`, and so on; None for a word that names none of our units."""
+    word = word.strip().lower()
+    return word if word in UNITS else _UNIT_WORDS.get(word.removesuffix("s").replace("meter", "metre"))
 
 
 def check_fps(fps: Any, source: object) -> float:

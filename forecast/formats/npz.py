@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from ...common.arrays import read_npz
 from ...common.errors import InputError
 from ...common.outputs import whole_file
-from ..tracks import Tracks
+from ..tracks import Tracks, unit_named
 
-_KEYS = ("positions", "joint_names", "fps", "units", "up", "person_ids", "time", "parents", "radius")
+KEYS = ("positions", "joint_names", "fps", "units", "up", "person_ids", "time", "parents", "radius")
 
 
-def read(path: Path, fps: float | None, units: str | None, up: str | None) -> Tracks:
-    arrays = read_npz(path, _KEYS)
+def from_arrays(
+    path: Path, arrays: dict[str, np.ndarray], fps: float | None, units: str | None, up: str | None
+) -> Tracks:
     for key in ("positions", "joint_names"):
         if key not in arrays:
             raise InputError(f"{path}: has no `{key}`; tracks need `positions`, `joint_names` and `fps`")
@@ -25,11 +25,12 @@ def read(path: Path, fps: float | None, units: str | None, up: str | None) -> Tr
         key: as_words(arrays[key]) for key in ("joint_names", "person_ids", "units", "up") if key in arrays
     }
     rate: Any = arrays["fps"].squeeze() if fps is None and "fps" in arrays else fps
+    stated = "".join(words.get("units", ()))
     return Tracks(
         arrays["positions"],
         words["joint_names"],
         rate,
-        units=units or "".join(words.get("units", ())) or None,
+        units=units or unit_named(stated) or stated or None,
         up=up or "".join(words.get("up", ())) or None,
         person_ids=words.get("person_ids", ()),
         start=float(np.nan_to_num(arrays["time"].flat[0])) if "time" in arrays else 0.0,
@@ -40,7 +41,7 @@ def read(path: Path, fps: float | None, units: str | None, up: str | None) -> Tr
 
 
 def write(tracks: Tracks, path: Path) -> None:
-    arrays: dict[str, Any] = {key: getattr(tracks, key) for key in _KEYS if getattr(tracks, key) is not None}
+    arrays: dict[str, Any] = {key: getattr(tracks, key) for key in KEYS if getattr(tracks, key) is not None}
     with whole_file(path) as draft, draft.open("wb") as file:
         np.savez(file, **arrays)
 
