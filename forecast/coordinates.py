@@ -48,7 +48,7 @@ class Coordinates:
       scale: The model's units in one of the recording's.
       turn: `[axes, axes]`, orthogonal. It is a rotation unless the recording's axes are left-handed.
       units: The recording's unit, stated or inferred; None if it has no name.
-      up: Likewise its up axis, if that is `y` or `z`.
+      up: Its up axis, stated or inferred; None in 2D.
       notes: What was inferred, a line each.
     """
 
@@ -63,6 +63,12 @@ class Coordinates:
 
     def to_recording(self, positions: np.ndarray) -> np.ndarray:
         return positions @ (self.turn / self.scale)
+
+    def image_size(self, stated: tuple[float, float] | None) -> tuple[float, float] | None:
+        """The image's width and height in the model's pixels, where they are known."""
+        if len(self.turn) == 3:
+            return None
+        return (IMAGE_SIDE, IMAGE_SIDE) if self.scale == IMAGE_SIDE else stated
 
 
 def find_coordinates(tracks: Tracks, body: Mapping[str, int]) -> Coordinates:
@@ -81,7 +87,7 @@ def find_coordinates(tracks: Tracks, body: Mapping[str, int]) -> Coordinates:
     if _knees_bend_backwards(poses, segments):
         turn = np.diag([-1.0, 1, 1]) @ turn
         notes.append("axes: left-handed, from the way the knees bend")
-    return Coordinates(scale, turn, units, up if up in ("y", "z") else None, tuple(filter(None, notes)))
+    return Coordinates(scale, turn, units, up, tuple(filter(None, notes)))
 
 
 def _some_poses(positions: np.ndarray) -> np.ndarray:

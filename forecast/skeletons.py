@@ -49,6 +49,7 @@ _ASF_NAMES = {
 }
 _NECK_NAMES = "neck neck01 neck1 necklower lowerneck upperneck c7 spineshoulder shouldercenter thorax"
 _HEAD_NAMES = "head face nose headtop"
+_ANIMAL_PART = re.compile(r"(?<![a-z])(tail|paw|snout|hoof|muzzle|beak)")
 
 
 def plain(name: str) -> str:
@@ -58,7 +59,11 @@ def plain(name: str) -> str:
 
 @functools.lru_cache(maxsize=64)
 def find_body(names: tuple[str, ...], parents: tuple[int, ...] | None = None) -> Mapping[str, int]:
-    """Where in `names` each of `BODY_JOINTS` is, for those that are there."""
+    """Where in `names` each of `BODY_JOINTS` is, for those that are there. An animal has none."""
+    # Animals have knees and elbows too. A character with a tail is told from them by its thumbs.
+    everything = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", " ".join(names)).casefold()
+    if _ANIMAL_PART.search(everything) and "thumb" not in everything:
+        return {}
     spellings = _spellings(names)
     # A BVH file may borrow ASF's names for the joints that start those bones. It has End Sites too.
     asf = {"lfemur", "lhipjoint"} <= spellings.keys() and not any(key.endswith("end") for key in spellings)
@@ -78,7 +83,7 @@ def find_body(names: tuple[str, ...], parents: tuple[int, ...] | None = None) ->
 
 
 def is_human(body: Mapping[str, int]) -> bool:
-    """Whether the joints found hold a whole arm or leg. An animal or a hand shares only a few names."""
+    """Whether the joints found hold a whole arm or leg."""
     return any(all(f"{side}_{part}" in body for part in limb) for side in SIDES for limb in LIMBS)
 
 

@@ -1,0 +1,37 @@
+"""Running a model past its own horizon, by feeding it its forecast."""
+
+import numpy as np
+
+from ..common.errors import InputError
+from .models import ImageSize, Model, Prediction
+
+LONGEST_HORIZON = 10.0  # Seconds.
+# A rate such as 29.97 falls just short of a whole number of frames, and should not lose one for it.
+_SLACK = 0.05
+
+
+def count_frames(model: Model, horizon: float | None, fps: float) -> int:
+    """The frames at `fps` in `horizon` seconds, by default the model's own horizon. At least one."""
+    if horizon is None:
+        horizon = model.spec.future / model.spec.fps
+    elif not 0 < horizon <= LONGEST_HORIZON:
+        raise InputError(f"--horizon={horizon:g}: must be above 0 and at most {LONGEST_HORIZON:g} seconds")
+    return max(int(horizon * fps + _SLACK), 1)
+
+
+def roll_out(model: Model, history: np.ndarray, frames: float, image_size: ImageSize = None) -> Prediction:
+    """At least `frames` future frames of `[n, past, joint, axes]`, all in the model's rate and units."""
+    past, future = model.spec.past, model.spec.future
+    # The model's float32 would blur a body kilometres from the origin. Pixels must keep theirs.
+    origin = np.nan_to_num(np.fmax.reduce(history, axis=(1, 2), keepdims=True)).round(-2)
+    origin *= model.spec.axes == 3
+    history = history - origin
+    positions, radii = [], []
+    for _ in range(max(int(np.ceil((frames - _SLACK) / future)), 1)):
+        step = model.predict(history, image_size)
+        positions.append(step.positions + origin)
+        if step.radius is not None:
+            # The model takes its own forecast for fact, so each step's error adds to the one before.
+            radii.append(step.radius + np.nan_to_num(radii[-1][:, -1:]) if radii else step.radius)
+        history = np.concatenate([history, step.positions], axis=1)[:, -past:]
+    return Prediction(np.concatenate(positions, axis=1), np.concatenate(radii, axis=1) if radii else None)

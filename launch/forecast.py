@@ -1,0 +1,79 @@
+"""posecast forecast INPUT --out=FILE
+
+Forecasts every person from the end of a recording, in its own joints, units, axes and frame rate.
+INPUT is .npz, .csv, .bvh, .amc, .trc, keypoint .json, a folder of OpenPose files, or a SoMoF input file.
+
+Example:
+  posecast forecast walk.bvh --out=future.csv --plot=future.gif
+"""
+
+import contextlib
+import math
+from pathlib import Path
+
+from absl import flags
+
+from ..common.errors import InputError
+from ..common.outputs import check_outputs, whole_file
+from ..common.progress import say
+from . import recording_flags
+from .command import Arguments, Command
+
+FLAGS = flags.FlagValues()
+flags.DEFINE_string("out", None, "The forecast to write, .csv or .npz", flag_values=FLAGS)
+flags.DEFINE_string(
+    "model", "pretrained", "pretrained, zero_velocity, constant_velocity or a workdir", flag_values=FLAGS
+)
+flags.DEFINE_float("until", None, "Forecast from this time in seconds, not from the end", flag_values=FLAGS)
+flags.DEFINE_float("horizon", None, "Seconds to forecast. By default the model's own", flag_values=FLAGS)
+flags.DEFINE_string("image_size", None, "In 2D, the image's pixels, such as 1920x1080", flag_values=FLAGS)
+flags.DEFINE_string("plot", None, "A strip of poses (.png) or an animation (.gif) to draw", flag_values=FLAGS)
+recording_flags.define_flags(FLAGS)
+
+
+def main(arguments: Arguments) -> None:
+    from ..forecast import submission
+
+    source = Path(arguments.inputs[0])
+    image_size = recording_flags.parse_image_size(FLAGS.image_size)
+    if submission.is_somof_input(source):
+        for name in ("until", "horizon", "plot", "fps", "units", "up", "joints"):
+            if FLAGS[name].present:
+                raise InputError(f"{source}: is a SoMoF input, whose submission takes no --{name}")
+        submission.write_submission(source, FLAGS.model, FLAGS.out, image_size)
+    else:
+        _forecast_recording(source, image_size)
+
+
+def _forecast_recording(source: Path, image_size: tuple[float, float] | None) -> None:
+    from ..forecast.forecaster import Forecaster
+    from ..forecast.formats import write_tracks
+
+    check_outputs([FLAGS.out, FLAGS.plot], [source, FLAGS.body_model, FLAGS.model])
+    if FLAGS.plot:
+        from ..forecast import plotting
+
+        plotting.check_plot_name(FLAGS.plot)
+
+    recording = recording_flags.read(source, FLAGS)
+    past = recording.until(math.inf if FLAGS.until is None else FLAGS.until)
+    people, frames, joints, axes = recording.positions.shape
+    who = "1 person" if people == 1 else f"{people} people"
+    say(f"{source}: {who}, {joints} joints in {axes}D, {frames} frames at {recording.fps:.5g} fps")
+    forecast = Forecaster.load(FLAGS.model).explain(past, FLAGS.horizon, image_size, FLAGS.joints)
+    for note in forecast.notes:
+        say(note)
+
+    with contextlib.ExitStack() as outputs:
+        if FLAGS.plot:
+            plotting.plot_forecast(recording, forecast, outputs.enter_context(whole_file(FLAGS.plot)))
+        write_tracks(forecast.tracks, FLAGS.out)
+    time = forecast.tracks.time
+    written = " and ".join(filter(None, [FLAGS.out, FLAGS.plot]))
+    say(f"wrote {written}: {len(time)} frames, from {time[0]:.2f} to {time[-1]:.2f} s")
+
+
+command = Command(__doc__, FLAGS, main, inputs=["INPUT"], required=["out"])
+
+if __name__ == "__main__":
+    command.exit()

@@ -1,0 +1,130 @@
+import dataclasses
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from posecast import Forecaster, InputError, Tracks
+from posecast.forecast.skeletons import BODY_BONES, BODY_JOINTS
+from posecast.forecast.synthetic import walker
+
+WALK = walker(seconds=8, heading=0.5)
+PAST = WALK.until(3)
+PRETRAINED, STRAIGHT_ON = Forecaster.load(), Forecaster.load("constant_velocity")
+VELOCITY = np.array([0.5, 0.0, -1.0])
+
+
+def gliding(fps, frames=60, people=1):
+    """A rigid pose at a constant velocity, whose future is known exactly."""
+    travel = np.arange(frames)[None, :, None, None] / fps * VELOCITY
+    return Tracks(np.repeat(WALK.positions[:, :1] + travel, people, axis=0), BODY_JOINTS, fps, start=5)
+
+
+def glide_error(future):
+    expected = WALK.positions[:, :1] + (future.time - 5)[None, :, None, None] * VELOCITY
+    return np.abs(future.positions - expected).max(axis=(1, 2, 3))
+
+
+def truth_of(future):
+    first = round(future.start * WALK.fps)
+    joints = [BODY_JOINTS.index(name) for name in future.joint_names]
+    return WALK.positions[:, first : first + len(future.time), joints]
+
+
+@pytest.mark.parametrize(("fps", "frames"), [(15, 14), (30, 28), (29.97, 28), (24, 22), (120, 112), (5, 4)])
+def test_the_forecast_continues_the_clock_at_the_recording_s_rate(fps, frames):
+    future = STRAIGHT_ON.predict(gliding(fps))
+    np.testing.assert_allclose(future.time, 5 + np.arange(60, 60 + frames) / fps)
+    assert glide_error(future) < 2e-3
+    assert future.radius is None
+
+
+def test_a_long_horizon_is_rolled_forward():
+    future = STRAIGHT_ON.predict(gliding(30), horizon=3)
+    assert len(future.time) == 90
+    assert glide_error(future) < 1e-9
+
+
+@pytest.mark.parametrize("horizon", [0, -1, 11, np.nan])
+def test_a_horizon_out_of_range_is_refused(horizon):
+    with pytest.raises(InputError, match="--horizon"):
+        STRAIGHT_ON.predict(PAST, horizon)
+
+
+def test_a_brief_dropout_is_bridged_and_someone_who_left_is_empty():
+    tracks = gliding(30, people=3)
+    tracks.positions[1, -5:] = tracks.positions[2, -20:] = np.nan
+    forecast = STRAIGHT_ON.explain(tracks)
+    assert (glide_error(forecast.tracks)[:2] < 1e-9).all()
+    assert np.isnan(forecast.tracks.positions[2]).all()
+    assert any(note.endswith("left empty: 2") for note in forecast.notes)
+
+
+def test_nobody_at_the_end_is_refused():
+    tracks = gliding(30)
+    tracks.positions[:, -20:] = np.nan
+    with pytest.raises(InputError, match="nobody.*--until"):
+        STRAIGHT_ON.predict(tracks)
+
+
+def test_a_cut_is_not_taken_for_motion():
+    cut, short = PAST.positions.copy(), PAST.positions[:, -7:]
+    cut[:, :-7] += 3
+    futures = [PRETRAINED.predict(dataclasses.replace(PAST, positions=part)) for part in (cut, short)]
+    np.testing.assert_allclose(futures[0].positions, futures[1].positions, atol=1e-5)
+
+
+def test_a_walker_keeps_walking_and_the_radius_grows():
+    future = PRETRAINED.predict(PAST)
+    truth = truth_of(future)
+    error = np.linalg.norm(future.positions - truth, axis=-1).mean()
+    assert error < 0.3 * np.linalg.norm(truth - truth[:, :1], axis=-1).mean()
+    assert (future.radius[:, -1] > future.radius[:, 0]).all() and (future.radius > 0).all()
+
+
+def test_limbs_keep_their_length_when_rolled_forward():
+    future = PRETRAINED.predict(PAST, horizon=4)
+    for bone in BODY_BONES[:8]:
+        a, b = (future.joint_names.index(name) for name in bone)
+        lengths = [
+            np.linalg.norm(p[0, :, a] - p[0, :, b], axis=-1) for p in (future.positions, truth_of(future))
+        ]
+        np.testing.assert_allclose(*lengths, rtol=0.15)
+    assert future.radius[0, -1].mean() > 2 * future.radius[0, 27].mean()
+
+
+@pytest.mark.parametrize("tilt", [0, 90, 180])
+def test_the_forecast_moves_turns_and_scales_with_the_recording(tilt):
+    turn = Rotation.from_euler("yx", [130, tilt], degrees=True).as_matrix()
+    shift = np.array([4e8, -2e3, 5.6e9])
+    order = np.random.default_rng(0).permutation(14)
+    names = [BODY_JOINTS[joint].upper() for joint in order]
+    moved = PRETRAINED.predict(Tracks(1000 * PAST.positions[:, :, order] @ turn.T + shift, names, PAST.fps))
+    plain = PRETRAINED.predict(PAST)
+
+    assert list(moved.joint_names) == [name for name in names if name != "HEAD"]
+    same = [plain.joint_names.index(name.lower()) for name in moved.joint_names]
+    np.testing.assert_allclose(moved.positions - shift, 1000 * plain.positions[:, :, same] @ turn.T, atol=1)
+    np.testing.assert_allclose(moved.radius, 1000 * plain.radius[:, :, same], rtol=1e-2)
+
+
+def test_an_upper_body_without_a_neck_gets_its_own_joints_back():
+    names = BODY_JOINTS[7:13]
+    future = PRETRAINED.predict(Tracks(PAST.positions[:, :, 7:13], names, PAST.fps))
+    assert future.joint_names == names
+    assert np.isfinite(future.positions).all()
+
+
+@pytest.mark.parametrize("frames", [1, 6])
+def test_a_short_history_works_and_is_noted(frames):
+    forecast = PRETRAINED.explain(dataclasses.replace(PAST, positions=PAST.positions[:, :frames]))
+    assert np.isfinite(forecast.tracks.positions).all()
+    assert any(note.startswith("history") for note in forecast.notes)
+
+
+def test_the_recording_is_left_as_it_was():
+    tracks = gliding(30)
+    tracks.positions[:, :-4] += 3
+    before = tracks.positions.copy()
+    STRAIGHT_ON.predict(tracks)
+    np.testing.assert_array_equal(tracks.positions, before)
