@@ -75,7 +75,7 @@ def find_coordinates(tracks: Tracks, body: Mapping[str, int]) -> Coordinates:
     """`body` says where the recording has each human joint, and is empty for any other skeleton."""
     poses = _some_poses(tracks.positions)
     if tracks.axes == 2:
-        if tracks.units is None and poses.size and np.nanmax(np.abs(poses)) < 2:
+        if tracks.units is None and poses.size and np.nanmax(np.abs(poses)) <= 5:
             return Coordinates(IMAGE_SIDE, np.eye(2), None, None, ("units: fractions of the image",))
         return Coordinates(1.0, np.eye(2), tracks.units, None)
 
@@ -133,7 +133,7 @@ def _find_units(tracks: Tracks, adult_scale: float | None) -> tuple[float, str |
             "units: not stated, and no human limbs to tell by; taken as they are (--units)",
         )
     for units, scale in METRES_PER_UNIT.items():
-        if 0.9 < ADULT_HEIGHT * scale / adult_scale < 2.3:
+        if tracks.units is None and 0.9 < ADULT_HEIGHT * scale / adult_scale < 2.3:
             return scale, units, f"units: {units}, from the length of the limbs (--units)"
     return (
         adult_scale,

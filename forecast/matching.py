@@ -5,14 +5,28 @@ import functools
 from collections.abc import Mapping, Sequence
 
 from ..common.errors import InputError
+from .formats.names import SMPL_BODY, names_by_count
 from .skeletons import BODY_JOINTS, find_body, is_human, plain
 from .tracks import Tracks
 
 # The user's word on the joints: `{model's name: recording's name}`, a name for each of the recording's
-# joints in order, or either of them as `--joints` spells it.
+# joints in order, either of those as `--joints` spells it, or one of the layouts below.
 Overrides = str | Mapping[str, str] | Sequence[str] | None
 
 _Pairs = tuple[tuple[str, str], ...]
+
+# The usual orders of unnamed joints, which their number alone does not tell apart.
+_LAYOUTS = {
+    "coco": names_by_count(17, axes=2),
+    "coco18": names_by_count(18, axes=2),
+    "body25": names_by_count(25, axes=2),
+    "smpl": (*SMPL_BODY, "left_hand", "right_hand"),
+    "h36m": (
+        *("pelvis", "right_hip", "right_knee", "right_ankle", "left_hip", "left_knee", "left_ankle"),
+        *("spine", "neck", "nose", "head", "left_shoulder", "left_elbow", "left_wrist"),
+        *("right_shoulder", "right_elbow", "right_wrist"),
+    ),
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,6 +81,8 @@ def _parse(overrides: Overrides, names: tuple[str, ...]) -> tuple[tuple[str, ...
         return names, ()
     if isinstance(overrides, Mapping):
         return names, tuple(overrides.items())
+    if isinstance(overrides, str) and (layout := _LAYOUTS.get(plain(overrides))):
+        overrides = SMPL_BODY if plain(overrides) == "smpl" and len(names) == len(SMPL_BODY) else layout
     items = [item.strip() for item in (overrides.split(",") if isinstance(overrides, str) else overrides)]
     if all("=" in item for item in items):
         parts = [item.partition("=") for item in items]
@@ -74,7 +90,7 @@ def _parse(overrides: Overrides, names: tuple[str, ...]) -> tuple[tuple[str, ...
     if any("=" in item for item in items) or not len(names) == len(items) == len(set(items) - {""}):
         raise InputError(
             f"--joints needs a different name for each of its {len(names)} joints, "
-            "or pairs such as left_wrist=NAME,right_wrist=NAME"
+            f"pairs such as left_wrist=NAME,neck=NAME, or a layout of that size ({', '.join(_LAYOUTS)})"
         )
     return tuple(items), ()
 

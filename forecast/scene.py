@@ -78,7 +78,9 @@ def build_scene(recording: Tracks, forecast: Forecast, time: np.ndarray) -> Scen
         bones=np.array(bones),
         left=np.array([set(bone) <= left for bone in bones]),
         head_radius=head_radius,
-        floor=_floor(both) @ camera if recording.axes == 3 else np.empty((0, 2, 2)),
+        floor=_floor(both, np.nanmin(recorded[..., 1])) @ camera
+        if recording.axes == 3
+        else np.empty((0, 2, 2)),
         person_ids=tuple(future.person_ids[person] for person in people),
     )
 
@@ -117,7 +119,9 @@ def _heads(poses: np.ndarray, body: Mapping[str, int]) -> tuple[np.ndarray, np.n
     trunk = shoulders - hips
     length = np.ma.median(np.ma.masked_invalid(np.linalg.norm(trunk, axis=-1)), axis=1).filled(0)
     # The 3D model has no head. One is drawn all the same, as a figure is hard to read without it.
-    head = poses[:, :, body["head"]] if "head" in body else shoulders + _HEAD_RISE * trunk
+    neck = poses[:, :, body["head"]] - shoulders if "head" in body else _HEAD_RISE * trunk
+    reach = np.maximum(np.linalg.norm(neck, axis=-1, keepdims=True), 1e-9)
+    head = shoulders + neck * np.maximum(_HEAD_RISE * length[:, None, None] / reach, 1)
     return np.stack([shoulders, head], axis=2), _HEAD_RADIUS * length
 
 
@@ -136,11 +140,11 @@ def _camera(poses: np.ndarray, body: Mapping[str, int]) -> np.ndarray:
     return np.stack([right, up], axis=1)
 
 
-def _floor(poses: np.ndarray) -> np.ndarray:
-    """`[line, 2, xyz]`: a grid just under the lowest joint."""
+def _floor(poses: np.ndarray, lowest: float) -> np.ndarray:
+    """`[line, 2, xyz]`: a grid as wide as the poses, just under the height `lowest`."""
     low, high = np.nanmin(poses, axis=(0, 1, 2)), np.nanmax(poses, axis=(0, 1, 2))
     step = max((high - low).max() / 12, (high[1] - low[1]) / 3) or 1.0
     x, z = (np.arange(low[axis] - step, high[axis] + 2 * step, step) for axis in (0, 2))
-    y = low[1] - 0.04 * (high[1] - low[1])
+    y = lowest - 0.04 * (high[1] - low[1])
     lines = [[(at, y, z[0]), (at, y, z[-1])] for at in x] + [[(x[0], y, at), (x[-1], y, at)] for at in z]
     return np.array(lines)

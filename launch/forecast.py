@@ -57,17 +57,17 @@ def _forecast_recording(source: Path, image_size: tuple[float, float] | None) ->
 
     recording = recording_flags.read(source, FLAGS)
     past = recording.until(math.inf if FLAGS.until is None else FLAGS.until)
-    people, frames, joints, axes = recording.positions.shape
-    who = "1 person" if people == 1 else f"{people} people"
-    say(f"{source}: {who}, {joints} joints in {axes}D, {frames} frames at {recording.fps:.5g} fps")
     forecast = Forecaster.load(FLAGS.model).explain(past, FLAGS.horizon, image_size, FLAGS.joints)
-    for note in forecast.notes:
-        say(note)
-
     with contextlib.ExitStack() as outputs:
         if FLAGS.plot:
             plotting.plot_forecast(recording, forecast, outputs.enter_context(whole_file(FLAGS.plot)))
         write_tracks(forecast.tracks, FLAGS.out)
+
+    people, frames, joints, axes = recording.positions.shape
+    who = "1 person" if people == 1 else f"{people} people"
+    say(f"{source}: {who}, {joints} joints in {axes}D, {frames} frames at {recording.fps:.5g} fps")
+    for note in forecast.notes:
+        say(f"  {note}")
     time = forecast.tracks.time
     written = " and ".join(filter(None, [FLAGS.out, FLAGS.plot]))
     say(f"wrote {written}: {len(time)} frames, from {time[0]:.2f} to {time[-1]:.2f} s")

@@ -18,7 +18,7 @@ def define_flags(flag_values: flags.FlagValues) -> None:
     for name, meaning in {
         "units": "m, cm, mm or px. By default from the file, or else from the body",
         "up": "The vertical axis in 3D, such as y, z or -y. By default from the file, or else from the body",
-        "joints": "Pairs such as left_wrist=NAME,neck=NAME, or a name for each of the file's joints in order",
+        "joints": "Pairs such as left_wrist=NAME,neck=NAME; a name for each joint; or a layout such as h36m",
         "body_model": "An SMPL-H model.npz, to read AMASS files with",
     }.items():
         flags.DEFINE_string(name, None, meaning, flag_values=flag_values)

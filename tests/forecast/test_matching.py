@@ -115,6 +115,14 @@ def test_a_list_names_an_unnamed_file():
 
 
 @pytest.mark.parametrize(
+    ("layout", "count", "left_wrist"),
+    [("h36m", 17, 13), ("COCO", 17, 9), ("BODY_25", 25, 7), ("smpl", 22, 20), ("smpl", 24, 20)],
+)
+def test_a_layout_names_an_unnamed_file(layout, count, left_wrist):
+    assert match_joints(named(range(count)), BODY_JOINTS, layout).sources[11] == left_wrist
+
+
+@pytest.mark.parametrize(
     ("overrides", "cause"),
     [
         ("left_wrist=Nothing", "no joint 'Nothing'"),
