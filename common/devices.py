@@ -70,7 +70,8 @@ def gather(tree: Any, count: int | None = None) -> Any:
     def fetch(leaf: Any) -> np.ndarray:
         if isinstance(leaf, jax.Array) and not leaf.is_fully_addressable:
             leaf = multihost_utils.process_allgather(leaf, tiled=True)
-        return np.asarray(leaf) if count is None else np.asarray(leaf)[:count]
+        # A copy, since a view would change under a later call that is donated the same buffer.
+        return np.array(leaf) if count is None else np.array(leaf)[:count]
 
     return jax.tree.map(fetch, tree)
 

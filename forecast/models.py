@@ -58,6 +58,9 @@ class TrainedModel:
         self.variables = jax.device_put(list(variables))
         self.spec = self.networks[0].spec
 
+    def arrays(self) -> list[np.ndarray]:
+        return [np.asarray(leaf) for leaf in jax.tree.leaves(self.variables)]
+
     def predict(self, history: np.ndarray, image_size: ImageSize = None) -> Prediction:
         people = len(history)
         size = np.array(image_size or (np.inf, np.inf), np.float32)

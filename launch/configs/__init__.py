@@ -10,9 +10,11 @@ import pkgutil
 import runpy
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from ml_collections import ConfigDict
 
+from ...common.configs import get_field, with_fields
 from ...common.errors import InputError
 
 
@@ -30,10 +32,8 @@ def load_config(name: str, overrides: Mapping[str, str] | None = None, kind: str
         raise InputError(f"--config={name}: not a file, nor one of {', '.join(shipped_names())}")
     if kind and config.get("kind") != kind:
         raise InputError(f"--config={name}: is a {config.get('kind')} config, but this needs a {kind} config")
-    config.lock()
-    for field, text in (overrides or {}).items():
-        _override(config, field, text)
-    return config
+    values = {field: _parse(config, field, text) for field, text in (overrides or {}).items()}
+    return with_fields(config, values).lock()
 
 
 def _run_file(path: str) -> ConfigDict:
@@ -46,16 +46,11 @@ def _run_file(path: str) -> ConfigDict:
     return config
 
 
-def _override(config: ConfigDict, field: str, text: str) -> None:
+def _parse(config: ConfigDict, field: str, text: str) -> Any:
+    current = get_field(config, field)
+    if isinstance(current, str):
+        return text
     try:
-        current = config[field]
-    except (KeyError, TypeError, IndexError):
-        raise InputError(f"--config.{field}: the config has no such field") from None
-    try:
-        if isinstance(current, str):
-            value = text
-        else:
-            value = ast.literal_eval(text.capitalize() if isinstance(current, bool) else text)
-        config[field] = tuple(value) if isinstance(value, list) else value
-    except (ValueError, SyntaxError, TypeError):
+        return ast.literal_eval(text.capitalize() if isinstance(current, bool) else text)
+    except (ValueError, SyntaxError):
         raise InputError(f"--config.{field}={text}: expected a value like {current!r}") from None

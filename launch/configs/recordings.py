@@ -1,0 +1,74 @@
+"""Our network, for any skeleton in 2D or 3D. The other forecasting configs are changes to this one.
+
+posecast train --config=recordings --data=FOLDER --workdir=DIR
+"""
+
+from ml_collections import ConfigDict
+
+
+def get_config() -> ConfigDict:
+    config = ConfigDict()
+    config.kind = "forecast"
+    config.seed = 0
+    config.init = ""  # A model to fine-tune. Its joints, rate and networks replace this config's.
+    config.members = ({},)  # The networks to fuse, each as changes to this config.
+
+    config.data = data = ConfigDict()
+    data.path = ""  # A recording, a folder of them, or a SoMoF folder.
+    data.benchmark = ""  # "3dpw" or "posetrack": its joints, and its files where the path holds them.
+    data.split = "train"  # Of a SoMoF folder.
+    data.extra = ""  # Recordings to add, such as a pose tracker's output.
+    data.pretrain = ""  # Recordings to train on first, such as AMASS.
+    data.joints = ()  # By default, the data's own.
+    data.fps = 0.0  # The model's rate; by default 15 in 3D and 25 in 2D.
+    data.extend = True  # Join a video's windows, and draw windows at any offset.
+    data.overhang = 8  # Frames of a window that may lie beyond an end of its clip.
+    data.balance = 0.0  # 0 draws every window equally often, 1 every clip.
+    data.valid = ""  # What a sweep scores on; by default SoMoF's validation split, or each clip's end.
+    data.folds = 0  # Score by cross-validation over the videos of a SoMoF split instead.
+    data.image_size = ()  # Width and height, for boundary filtering when scoring.
+
+    config.model = model = ConfigDict()
+    model.hidden = 96
+    model.blocks = 4
+    model.norm = "layer"  # Or "batch", the paper's block.
+    model.nodes = "joint"  # Or "coordinate", as in LTD.
+    model.inputs = "both"  # Or "position" or "velocity".
+    model.centre = "body"  # The last pose's middle; or "neck" in the first frame; or "none".
+    model.face_forward = True  # Turn every 3D history to face one way.
+    model.unit_size = True  # Divide every history by its own size.
+    model.interpolate = True  # Fill the gaps in a history; otherwise they are zero.
+    model.visibility = "always"  # Or "pad" the last frame's, or "predict" it.
+    model.boundary = False  # Hide 2D joints that leave the image.
+    model.mirror_average = True  # Average each forecast with its mirror image's.
+    model.radius = True  # Also learn a 90% error radius.
+    model.horizon = 14  # The future frames that this network learns and supplies.
+
+    config.augment = augment = ConfigDict()
+    augment.reverse = 0.0  # The share of windows played backwards.
+    augment.speed = (0.75, 1.2)  # The slowest and the fastest playback.
+    augment.heading = True  # Turn 3D windows about the vertical.
+    augment.tilt = 0.03  # Radians.
+    augment.mirror = True
+    augment.size = 0.1  # The largest change of size, as a logarithm.
+    augment.bones = 0.08  # The largest change in a human leg bone's length, as a share.
+    augment.damage = 0.15  # The share of histories given noise, gaps and a late start.
+    augment.camera = False  # Train a 2D model on simulated video of 3D data.
+
+    config.train = train = ConfigDict()
+    train.batch = 128
+    train.steps = 6000  # 0 takes as many as make `epochs` passes over the windows.
+    train.epochs = 50  # The parts into which decay and the curriculum divide the steps.
+    train.schedule = "cosine"  # Or "exponential": times `decay` every epoch.
+    train.learning_rate = 3e-3
+    train.decay = 0.95
+    train.weight_decay = 0.05
+    train.dropout = 0.0
+    train.scale = 1.0  # Multiplies positions on their way into the network.
+    train.loss = "pose"  # Or "distance" or "smooth_l1".
+    train.hard_joints = 0  # Online hard keypoint mining: count only this many joints; 0 counts all.
+    train.curriculum = 0  # Epochs between one future frame and the next; 0 counts all from the start.
+    train.reconstruct = False  # Count the history's frames in the loss too.
+    train.log_every = 100  # Steps, which run in one call.
+    train.save_every = 1000
+    return config
