@@ -1,0 +1,85 @@
+"""posecast demo [--out=DIR]
+
+Generates a walking figure and a sparsely labelled conversation, runs `forecast` and `complete` on them, and
+writes the inputs, the results and a picture of each.
+
+Example:
+  posecast demo --out=demo
+"""
+
+import shlex
+from pathlib import Path
+
+from absl import flags
+
+from ..common.errors import InputError
+from ..common.outputs import whole_file
+from ..common.progress import say
+from . import complete, forecast
+from .command import Arguments, Command
+
+FLAGS = flags.FlagValues()
+flags.DEFINE_string("out", "posecast_demo", "The folder to write", flag_values=FLAGS)
+
+_TITLE = "Written by `posecast demo`. All of this data is synthetic: no real person is behind it."
+_FILES = {
+    "README.txt": "this list",
+    "walk.npz": "a walking figure",
+    "future.csv": "its forecast from 3 s on",
+    "future.gif": "an animation of that, beside what happened",
+    "labels.csv": "a conversation with a tenth of its head and body directions labelled",
+    "labels_truth.csv": "the same with all its labels",
+    "filled.csv": "labels.csv, filled in",
+    "filled.png": "each person's timeline",
+}
+
+
+def main(arguments: Arguments) -> None:
+    folder = Path(FLAGS.out)
+    _check_folder(folder)
+    say("The demo's data is synthetic: a generated walker and a generated conversation.")
+    _write_inputs(folder)
+    walk, labels = folder / "walk.npz", folder / "labels.csv"
+    future, filled = folder / "future", folder / "filled"
+    _run(
+        "forecast", forecast.command, [str(walk), "--until=3", f"--out={future}.csv", f"--plot={future}.gif"]
+    )
+    _run("complete", complete.command, [str(labels), f"--out={filled}.csv", f"--plot={filled}.png"])
+    say(f"\nOpen {future}.gif and {filled}.png. {folder / 'README.txt'} lists the rest.")
+
+
+def _check_folder(folder: Path) -> None:
+    """Only an earlier demo's files may be replaced."""
+    readme = folder / "README.txt"
+    if readme.is_file() and readme.read_bytes().startswith(_TITLE.encode()):
+        return
+    for path in (folder / name for name in _FILES):
+        if path.exists():
+            raise InputError(f"{path}: is not the demo's, and would be replaced; choose another --out")
+
+
+def _write_inputs(folder: Path) -> None:
+    from ..common.tables import write_table
+    from ..completion.synthetic import synthetic_conversation
+    from ..forecast.formats import write_tracks
+    from ..forecast.synthetic import walker
+
+    with whole_file(folder / "README.txt") as draft:
+        lines = [_TITLE, "", *(f"{name:18}{meaning}" for name, meaning in _FILES.items()), ""]
+        draft.write_text("\n".join(lines), encoding="utf-8")
+    write_tracks(walker(seconds=6), folder / "walk.npz")
+    sparse, truth = synthetic_conversation(labelled=0.1)
+    write_table(sparse, folder / "labels.csv")
+    write_table(truth, folder / "labels_truth.csv")
+
+
+def _run(name: str, job: Command, argv: list[str]) -> None:
+    say(f"\n$ posecast {name} {shlex.join(argv)}")
+    if status := job(argv):
+        raise SystemExit(status)
+
+
+command = Command(__doc__, FLAGS, main, required=["out"])
+
+if __name__ == "__main__":
+    command.exit()

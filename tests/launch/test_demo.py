@@ -1,0 +1,32 @@
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from posecast import read_tracks
+
+
+def test_the_demo_does_both_jobs_and_may_be_run_again(posecast, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    folder = tmp_path / "posecast_demo"
+    folder.mkdir()
+    (folder / "notes.txt").write_text("mine")
+    for _ in range(2):
+        outcome = posecast("demo")
+        assert outcome.status == 0 and "synthetic" in outcome.err
+    assert (folder / "notes.txt").read_text() == "mine"
+
+    walk, future = read_tracks(folder / "walk.npz"), read_tracks(folder / "future.csv")
+    truth = walk.positions[:, round(future.time[-1] * walk.fps), :13]
+    assert np.linalg.norm(future.positions[:, -1] - truth, axis=-1).mean() < 0.4
+
+    sparse, full, filled = (pd.read_csv(folder / f"{n}.csv") for n in ("labels", "labels_truth", "filled"))
+    assert sparse.body.isna().mean() > 0.8
+    assert np.cos(np.radians(filled.body - full.body)).mean() > 0.8
+    with Image.open(folder / "future.gif") as animation, Image.open(folder / "filled.png") as timeline:
+        assert animation.n_frames > 10 and timeline.format == "PNG"
+
+
+def test_a_user_s_own_file_is_never_replaced(posecast, tmp_path):
+    (tmp_path / "labels.csv").write_text("a week of work")
+    assert posecast("demo", f"--out={tmp_path}").refused("labels.csv", "--out")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["a week of work"]
