@@ -88,8 +88,8 @@ def _find_header(path: PathLike, readings: list[list[list[str]]], is_header: IsH
     if first is None:
         raise InputError(f"{path}: is empty; save the table again")
     raise InputError(
-        f"{path}: no row names the columns that are needed (it starts {';'.join(first)[:60]!r}); add a header "
-        "with the names that --help gives"
+        f"{path}: no row names the columns that are needed (it starts {';'.join(first)[:60]!r}); add a "
+        "header with the names that the manual gives"
     )
 
 

@@ -88,7 +88,7 @@ class Table:
         )
 
     def seconds(self, column: Any) -> np.ndarray:
-        """`[row]`, from numbers, clock times, or ISO dates and times, which count from their first midnight."""
+        """`[row]`, from numbers, clock times, or ISO dates and times counted from the first midnight."""
         cells = self.texts(column)
         if any(re.match(r"\d{4}-\d\d-\d\d[ T]\d", cell) for cell in cells[:10]):
             stamps = pd.to_datetime(self.cells[column], format="ISO8601", errors="coerce", utc=True)

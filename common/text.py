@@ -10,16 +10,19 @@ from . import limits
 from .errors import InputError
 from .outputs import PathLike
 
-# A table of numbers holds too few letters to tell one code page from another, so there is one candidate.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
 def read_text(path: PathLike) -> str:
     """A file's text, with every line ending as a line feed."""
     limits.check_limit(path, Path(path).stat().st_size, limits.TEXT_BYTES, "bytes")
-    match = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-    if match is None:
-        raise InputError(f"{path}: is not text in an encoding that can be read; save it as UTF-8")
+    # Tables of numbers hold too few letters for the library's statistics, which then take even valid UTF-8
+    # for a code page. With next to no sample, it goes by the byte-order mark and by what decodes.
+    match = charset_normalizer.from_path(
+        path, steps=1, chunk_size=1, threshold=100, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
+    if match is None or "\0" in str(match):
+        raise InputError(f"{path}: is damaged, or not text in a known encoding; save it again as UTF-8")
     return str(match).replace("\r\n", "\n").replace("\r", "\n")
 
 

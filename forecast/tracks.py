@@ -62,8 +62,8 @@ class Tracks:
         }
         for field, value in tidy.items():
             object.__setattr__(self, field, value)
-        if self.parents is not None and len(self.parents) != joints:
-            raise InputError(f"{self.source}: has {len(self.parents)} parents for {joints} joints")
+        if self.parents is not None and not _is_hierarchy(self.parents, joints):
+            raise InputError(f"{self.source}: parents must give each joint's parent, up to a root with -1")
         if self.radius is not None and self.radius.shape != positions.shape[:3]:
             raise InputError(f"{self.source}: radius must have the shape {positions.shape[:3]}")
 
@@ -121,6 +121,15 @@ class Tracks:
                 f"{self.source}: {field} is {value!r}; set --{field} to one of {', '.join(choices)}"
             )
         return None if value is None else str(value).lower()
+
+
+def _is_hierarchy(parents: tuple[int, ...], joints: int) -> bool:
+    if len(parents) != joints or not all(-1 <= parent < joints for parent in parents):
+        return False
+    ancestors = np.array([*parents, -1])
+    for _ in range(joints.bit_length()):  # Each round doubles the generations; only a loop never ends.
+        ancestors = ancestors[ancestors]
+    return bool((ancestors == -1).all())
 
 
 def unit_named(word: str) -> str | None:

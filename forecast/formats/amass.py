@@ -30,8 +30,8 @@ def from_arrays(
     rest, parents = _rest_pose(model, _numbers(path, arrays, "betas", 1))
     if trans.shape != (len(poses), 3) or poses.shape[1] < rest.size:
         raise InputError(
-            f"{path}: `poses` {poses.shape} and `trans` {trans.shape} must be [frame, {rest.size} or more] and "
-            "[frame, 3]; download it again"
+            f"{path}: `poses` {poses.shape} and `trans` {trans.shape} must be "
+            f"[frame, {rest.size} or more] and [frame, 3]; download it again"
         )
     check_size((1, len(poses), len(rest), 3), path)
     transforms = (

@@ -17,7 +17,7 @@ Statements = list[tuple[int, list[str]]]  # Each a line number and that line's w
 
 @dataclasses.dataclass(frozen=True)
 class Bone:
-    """`rest` `[xyz]` leads to the bone's far end; `axes` `[3, 3]` are those that its `channels` turn about."""
+    """`rest`, `[xyz]`, leads to the bone's far end. Its `channels` turn about `axes`, `[3, 3]`."""
 
     name: str
     parent: int

@@ -44,7 +44,7 @@ def _records(path: Path, content: Any) -> list[dict[str, Any]]:
 
 
 def _frame_labels(path: Path, records: list[dict[str, Any]], images: Any) -> list[str]:
-    """What names each record's frame. In annotations an image's id need not follow time, but its name does."""
+    """What names each record's frame. An annotated image's id need not follow time, but its name does."""
     images = images if isinstance(images, list) else []
     if len({str(_get(image, "video_id") or _get(image, "vid_id")) for image in images}) > 1:
         raise InputError(f"{path}: holds several videos; save one file for each")

@@ -56,8 +56,9 @@ class Detections:
         crowd = np.unique(numbers, return_counts=True)[1].max()
         limits.check_limit(self.source, crowd, limits.PEOPLE_IN_FRAME, "people in one frame")
         ids, person = self._people(poses, (numbers - numbers.min()) / check_fps(fps, self.source))
+        poses, numbers, person = (each[person >= 0] for each in (poses, numbers, person))
         # A blank sample in each frame with nobody in it keeps the video's own start, end and stride.
-        empty = np.array(sorted(self.frames - set(self.numbers)), dtype=int)
+        empty = np.array(sorted(self.frames - set(numbers.tolist())), dtype=int)
         blanks = np.full((len(empty), *poses.shape[1:]), np.nan)
         samples = Samples(np.concatenate([poses, blanks]), np.append(person, 0 * empty), str(self.source))
         frames = by_frame(samples, np.append(numbers, empty), fps)

@@ -6,7 +6,7 @@ import numpy as np
 
 
 def euler_matrices(axes: Sequence[str], angles: np.ndarray) -> np.ndarray:
-    """`[..., 3, 3]`: the product, left to right, of turns about `axes` by `angles`, `[..., axis]` in radians."""
+    """`[..., 3, 3]`: the product, left to right, of turns about `axes` by `[..., axis]` radians."""
     product = np.broadcast_to(np.eye(3), (*angles.shape[:-1], 3, 3)).copy()
     for index, axis in enumerate(axes):
         # A turn about one axis mixes only the two other columns.

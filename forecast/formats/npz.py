@@ -34,7 +34,7 @@ def from_arrays(
         up=up or "".join(words.get("up", ())) or None,
         person_ids=words.get("person_ids", ()),
         start=float(np.nan_to_num(arrays["time"].flat[0])) if "time" in arrays else 0.0,
-        parents=tuple(arrays["parents"].ravel()) if "parents" in arrays else None,
+        parents=tuple(np.nan_to_num(arrays["parents"]).ravel()) if "parents" in arrays else None,
         radius=arrays.get("radius"),
         source=str(path),
     )
