@@ -1,0 +1,90 @@
+"""The ADMM stage for a whole recording: everybody's matrices, made one size and solved as a batch.
+
+Every iterate lies in the row space of both streams' J_GP and starting labels. In an orthonormal basis of that
+space the problem is the same, and has as many columns as those have rows, however long the recording.
+"""
+
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from scipy import linalg
+
+from . import admm, sectors
+from .batches import Batches
+from .recording import Recording
+from .settings import Settings
+
+
+class Reduced(NamedTuple):
+    """One person's stacked rows, as `factor @ basis`."""
+
+    factor: np.ndarray  # [row, row], lower triangular
+    wanted: np.ndarray  # [row, frame]: the rows themselves, at the frames whose answer is wanted
+
+
+def reduce_people(
+    recording: Recording, settings: Settings, sharp: np.ndarray, wanted: np.ndarray
+) -> list[Reduced]:
+    """Builds J_GP (Eq. 4) from the GP's `[frame, stream, sector]`. Answers will cover `wanted`, `[frame]`."""
+    given, known = recording.given[..., None], sectors.one_hot(recording.angles, recording.sectors)
+    labels, start = np.where(given, known, sharp), None
+    if settings.weak_start and recording.weak is not None:
+        sensed = ~given & ~np.isnan(recording.weak)[..., None]
+        start = np.where(sensed, sectors.one_hot(recording.weak, recording.sectors), labels)
+    other, people = other_rows(recording), []
+    for span in recording.spans:
+        frames = span.stop - span.start
+        parts = [
+            np.concatenate([labels[span], other[span]], axis=-1),
+            *([] if start is None else [start[span]]),
+        ]
+        rows = np.concatenate([part.reshape(frames, -1) for part in parts], axis=1, dtype=float).T
+        # Dividing by the length gives ν one meaning for all lengths. The ridge is for rows that repeat.
+        factor = np.linalg.cholesky(rows @ rows.T / frames + 1e-10 * np.eye(len(rows)))
+        people.append(Reduced(factor, rows[:, wanted[span]]))
+    return people
+
+
+def other_rows(recording: Recording) -> np.ndarray:
+    """`[frame, stream, row]`: what J holds below the labels, which is the features and a constant."""
+    ones = np.ones((len(recording.time), 2, 1), np.float32)
+    return ones if recording.features is None else np.concatenate([recording.features.own, ones], axis=-1)
+
+
+class Problems:
+    """Reduced matrices, kept on the devices to be solved with one set of weights after another."""
+
+    def __init__(self, people: Sequence[Reduced], recording: Recording, settings: Settings):
+        self._people, self._settings, self._sectors = people, settings, recording.sectors
+        factors = np.stack([person.factor for person in people], dtype=np.float32)
+        rows = self._sectors + 1 + (0 if recording.features is None else recording.features.own.shape[-1])
+        targets = factors[:, : 2 * rows].reshape(len(people), 2, rows, -1)
+        starts = targets[:, :, : self._sectors]
+        if factors.shape[1] > 2 * rows:
+            starts = factors[:, 2 * rows :].reshape(starts.shape)
+        # Large matrices go a few at a time, to stay in the processor's cache.
+        self._batches = Batches((targets, starts), 18 if rows < 24 else 2)
+
+    def solve(self, weights: admm.Objective) -> tuple[np.ndarray, np.ndarray]:
+        """The label rows `[wanted frame, stream, sector]`, and whether each problem converged."""
+        stop = np.float32(self._settings.tolerance), np.int32(self._settings.max_iterations)
+        solution = self._batches.map(_solve, admm.Objective(*np.float32(weights)), *stop, self._sectors)
+        answers = [
+            person.wanted.T
+            @ linalg.solve_triangular(
+                person.factor.T, rows.reshape(2 * self._sectors, -1).T, check_finite=False
+            )
+            for person, rows in zip(self._people, solution.matrix, strict=True)
+        ]
+        return np.concatenate(answers).reshape(-1, 2, self._sectors), solution.converged
+
+
+@functools.partial(jax.jit, static_argnums=4)
+def _solve(
+    batch: tuple[jax.Array, jax.Array], weights: admm.Objective, tolerance: float, iterations: int, count: int
+) -> admm.Solution:
+    solution = jax.vmap(lambda *one: admm.solve(*one, weights, count, tolerance, iterations))(*batch)
+    return solution._replace(matrix=solution.matrix[:, :, :count])

@@ -1,0 +1,71 @@
+"""What times and floor positions say about a frame, free of the recording's units and rate."""
+
+import numpy as np
+from scipy import ndimage
+
+from .recording import Recording
+
+# The columns of `places`: time, two measures of the way walked, and the position, raw and steadied.
+AXES = 7
+
+
+def time_unit(recording: Recording, frames_per_label: float) -> float:
+    """The usual time between labels. Kernels count in it, so their priors suit any frame rate."""
+    steps = np.diff(recording.time)[np.diff(recording.person) == 0]
+    return float(np.median(steps) * frames_per_label) if len(steps) else 1.0
+
+
+def places(recording: Recording, frames_per_label: float) -> np.ndarray:
+    """`[frame, AXES]`: where each frame lies for the kernel. Without positions, all but time are zero.
+
+    People turn when they shift their feet, so the way walked is a second clock: it stands still while they
+    do. A tracker's jitter spoils the raw columns and not the steadied ones; the fit picks between them.
+    """
+    result = np.zeros((len(recording.time), AXES))
+    result[:, 0] = recording.time / time_unit(recording, frames_per_label)
+    if recording.positions is not None:
+        raw, steady = _tracks(recording, frames_per_label)
+        for column, step in (
+            (1, np.sqrt(np.abs(_steps(recording, raw)))),
+            (2, np.abs(_steps(recording, steady))),
+        ):
+            result[:, column] = np.cumsum(step) / (step.mean() * frames_per_label or 1)
+        spread = np.nanstd(recording.positions, axis=0).max() or 1
+        result[:, 3:] = np.stack([raw.real, raw.imag, steady.real, steady.imag], axis=1) / spread
+    return result
+
+
+def travel(recording: Recording, frames_per_label: float) -> np.ndarray:
+    """`[frame]`, complex: the heading of travel, near 1 in length when walking and near 0 when standing."""
+    steady = _tracks(recording, frames_per_label)[1]
+    velocity = smooth(recording, _steps(recording, steady), frames_per_label / 20)
+    speed = np.abs(velocity)
+    return velocity * speed / (speed**2 + 4 * np.mean(speed**2) + np.finfo(float).tiny)
+
+
+def smooth(recording: Recording, values: np.ndarray, frames: float) -> np.ndarray:
+    """A running mean of `[frame, ...]` over about `frames` to either side, within each person."""
+    size = 2 * max(round(frames), 1) + 1
+
+    def box(part: np.ndarray) -> np.ndarray:
+        return ndimage.uniform_filter1d(part, size, axis=0, mode="nearest")
+
+    return np.concatenate([box(box(values[span])) for span in recording.spans])
+
+
+def _tracks(recording: Recording, frames_per_label: float) -> tuple[np.ndarray, np.ndarray]:
+    """Positions as complex numbers with their gaps bridged, and their running median, which keeps jumps."""
+    assert recording.positions is not None
+    size = 2 * int(np.clip(round(frames_per_label / 10), 1, 50)) + 1
+    raw, steady = np.zeros((2, len(recording.time), 2))
+    for span in recording.spans:
+        time = recording.time[span]
+        for axis, values in enumerate(recording.positions[span].T):
+            if (known := ~np.isnan(values)).any():
+                raw[span, axis] = np.interp(time, time[known], values[known])
+                steady[span, axis] = ndimage.median_filter(raw[span, axis], size, mode="nearest")
+    return raw @ [1, 1j], steady @ [1, 1j]
+
+
+def _steps(recording: Recording, track: np.ndarray) -> np.ndarray:
+    return np.diff(track, prepend=track[0]) * (np.diff(recording.person, prepend=-1) == 0)

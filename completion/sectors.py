@@ -1,0 +1,47 @@
+"""Directions as sectors. Angles here are in degrees from the start of sector 0, and NaN where unknown."""
+
+import numpy as np
+from scipy.special import ndtr
+
+
+def sector_of(angles: np.ndarray, sectors: int) -> np.ndarray:
+    """Each angle's sector, or -1. The floor comes first, so an angle a hair below zero is in the last."""
+    return np.nan_to_num(np.floor(angles / (360 / sectors)) % sectors, nan=-1).astype(int)
+
+
+def centres(sectors: int) -> np.ndarray:
+    return (np.arange(sectors) + 0.5) * 360 / sectors
+
+
+def wrap(angles: np.ndarray) -> np.ndarray:
+    """Into [-180, 180)."""
+    return (angles + 180) % 360 - 180
+
+
+def one_hot(angles: np.ndarray, sectors: int) -> np.ndarray:
+    """`[..., sector]`, all zero where unknown."""
+    return (sector_of(angles, sectors)[..., None] == np.arange(sectors)).astype(np.float32)
+
+
+def blurred(angles: np.ndarray, sectors: int, blur: float) -> np.ndarray:
+    """`[..., sector]`: the chance of each sector after a normal error of `blur` degrees; flat for NaN."""
+    offset, half = wrap(angles[..., None] - centres(sectors)), 180 / sectors
+    chance = ndtr((offset + half) / blur) - ndtr((offset - half) / blur)
+    return np.nan_to_num(chance, nan=1 / sectors).astype(np.float32)
+
+
+def phasors(angles: np.ndarray) -> np.ndarray:
+    """Unit complex numbers, zero where unknown."""
+    return np.exp(1j * np.radians(np.nan_to_num(angles))) * ~np.isnan(angles)
+
+
+def into_sector(angles: np.ndarray, sector: np.ndarray, sectors: int) -> np.ndarray:
+    """The nearest angle inside `sector`, far enough from its edges to stay there when rounded."""
+    centre, reach = centres(sectors)[sector], 0.95 * 180 / sectors
+    return centre + np.clip(wrap(angles - centre), -reach, reach)
+
+
+def entropy(angles: np.ndarray, sectors: int) -> float:
+    """Of the known angles' sectors, in nats (Eq. 11)."""
+    counts = np.unique(sector_of(angles[~np.isnan(angles)], sectors), return_counts=True)[1]
+    return float(np.sum(counts / counts.sum() * np.log(counts.sum() / counts)))

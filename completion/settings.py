@@ -1,0 +1,93 @@
+"""The settings of the method. Their defaults are the `default` config."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from ..common.errors import InputError
+
+KERNELS = ("turning", "rbf", "laplacian")
+TUNERS = ("grid", "bayes")
+
+
+@dataclasses.dataclass(frozen=True)
+class Weights:
+    """The weights of the objective. One that is None is chosen by cross-validation on the given labels."""
+
+    head_rank: float | None = None  # ν_h in Eq. 5
+    body_rank: float | None = None  # ν_b
+    head_fit: float | None = None  # λ_h
+    body_fit: float | None = None  # λ_b
+    coupling: float | None = None  # μ
+    features: float | None = None  # γ, which holds the feature rows to the data
+
+    def __post_init__(self) -> None:
+        for name, value in dataclasses.asdict(self).items():
+            if value is not None:
+                _check_number(f"weights.{name}", value, 1e-6 if name.endswith("fit") else 0, 1e6)
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    """How labels are filled in.
+
+    Attributes:
+      kernel: `turning`, one GP over both streams, time and floor position; `rbf`, the paper's GP for each
+        stream; or `laplacian`, the smoothing that the paper compares with.
+      length_scale: The kernel's main time scale, in the table's seconds or frames. None fits it.
+      evidence: Whether exact angles, weak labels, heading and features have a say in the sector.
+        Without it the sector is the largest label row of the completed matrix, as in the paper.
+      weak_start: Whether the ADMM starts from the weak labels.
+      tuner: How open weights are chosen: a short `grid`, or `bayes`ian optimisation.
+      tuner_steps: How many sets of weights Bayesian optimisation tries.
+      folds: For cross-validation, which chooses weights and calibrates the confidence.
+      variance: The share of the features' variance that PCA keeps,
+      components: and the most components that it keeps to reach that.
+      tolerance: The relative residuals at which the ADMM stops,
+      max_iterations: and when it gives up.
+    """
+
+    kernel: str = "turning"
+    length_scale: float | None = None
+    evidence: bool = True
+    weak_start: bool = False
+    weights: Weights = Weights()
+    tuner: str = "grid"
+    tuner_steps: int = 16
+    folds: int = 5
+    variance: float = 0.9
+    components: int = 32
+    tolerance: float = 1e-4
+    max_iterations: int = 400
+
+    def __post_init__(self) -> None:
+        for name, choices in (("kernel", KERNELS), ("tuner", TUNERS)):
+            if getattr(self, name) not in choices:
+                raise InputError(f"--config.{name}={getattr(self, name)}: choose from {', '.join(choices)}")
+        if self.length_scale is not None:
+            _check_number("length_scale", self.length_scale, 1e-6, 1e12)
+        _check_number("tuner_steps", self.tuner_steps, 1, 1000)
+        _check_number("folds", self.folds, 2, 100)
+        _check_number("variance", self.variance, 0.01, 1)
+        _check_number("components", self.components, 1, 1024)
+        _check_number("tolerance", self.tolerance, 0, 1)
+        _check_number("max_iterations", self.max_iterations, 1, 1e6)
+
+    @classmethod
+    def from_config(cls, config: Any) -> "Settings":
+        """From a config or a dict. Fields that it lacks keep their defaults."""
+        fields = dict(config if isinstance(config, Mapping) else config.to_dict())
+        for name in ("kind", "method", "search", "table"):  # These speak to commands, not to the method.
+            fields.pop(name, None)
+        try:
+            return cls(**{**fields, "weights": Weights(**fields.get("weights", {}))})
+        except TypeError as error:
+            raise InputError(
+                f"--config: {str(error).partition('() ')[2]}; see the `default` config"
+            ) from None
+
+
+def _check_number(name: str, value: Any, lowest: float, highest: float) -> None:
+    if not (isinstance(value, int | float) and math.isfinite(value) and lowest <= value <= highest):
+        raise InputError(f"--config.{name}={value}: must be a number from {lowest:g} to {highest:g}")

@@ -1,0 +1,141 @@
+"""Scoring many settings of the GPR and ADMM stages at once, for `posecast sweep`."""
+
+import functools
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from ..common import devices
+from ..common.errors import InputError
+from ..common.outputs import PathLike
+from . import admm, api, gpr, kernels, low_rank, protocol, sectors, tiles, tuning
+from .folds import assign_folds
+from .interpolation import TILE_FRAMES, fit_process
+from .label_table import read_label_table
+from .recording import Recording
+from .salsa import read_salsa
+from .settings import Settings
+from .units import Compass
+
+TRACED = frozenset({"length_scale", *(f"weights.{name}" for name in admm.Objective._fields)})
+_SALSA_FRACTION = 0.05
+
+
+class _Data(NamedTuple):
+    """A recording in fixed shapes."""
+
+    kernel: kernels.Kernel
+    observed: gpr.Observed  # [tile, ...]
+    places: Any  # [tile, frame, axis]
+    slot_folds: Any  # [tile, stream, slot]
+    in_tiles: Any  # [person, frame]: an index into all tiles' frames
+    labels: Any  # [person, frame, stream, sector], one-hot or zero
+    other: Any  # [person, frame, stream, row]
+    folds: Any  # [person, frame, stream]
+    scale: Any  # [person, frame]: 1 / sqrt(frames), and 0 for padding
+
+
+def prepare(config: Any, data_path: PathLike | None) -> Callable[[dict[str, np.ndarray]], np.ndarray]:
+    """Returns `score(values)`: each member's share of held-out labels right, NaN if it did not converge.
+
+    `values` maps fields of `TRACED` to `[member]`. The data is a label table, or a SALSA folder, of which 5%
+    of the labels are kept.
+    """
+    settings = Settings.from_config(config)
+    recording = _read(config.get("table", {}), settings, data_path)
+    folds = assign_folds(recording, settings.folds)
+    if folds.max() < 0:
+        raise InputError(f"{data_path}: cross-validation needs a person with two labels in one stream")
+    process = fit_process(recording, settings)
+    data = devices.replicate(_pack(recording, process.kernel, process.places, folds))
+    start = tuning.GENTLE._replace(**tuning.fixed_weights(settings))
+
+    def score(values: dict[str, np.ndarray]) -> np.ndarray:
+        count = max(map(len, values.values()), default=1)
+
+        def column(field: str, default: float) -> np.ndarray:
+            return np.broadcast_to(np.asarray(values.get(field, default), np.float32), count)
+
+        weights = admm.Objective(
+            *(column(f"weights.{name}", value) for name, value in start._asdict().items())
+        )
+        members = devices.split((weights, column("length_scale", np.nan) / np.float32(process.time_unit)))
+        return devices.gather(_score(members, data, settings), count)
+
+    return score
+
+
+def _read(table: Any, settings: Settings, path: PathLike | None) -> Recording:
+    if not path:
+        raise InputError("--data is required: a label table, or a folder of SALSA's files")
+    if Path(path).is_dir():
+        recording = read_salsa(path)
+        return recording.keeping(protocol.random_mask(recording, _SALSA_FRACTION, np.random.default_rng(0)))
+    try:
+        compass = Compass(
+            table.get("angles") or None, table.get("sectors", 8), table.get("sector_start", 0.0)
+        )
+        return api.prepare(read_label_table(path), compass, settings, table.get("features") or None).recording
+    except InputError as error:  # `sweep` takes these in its config, not as flags.
+        raise InputError(re.sub(r"--(?=angles|sector)", "--config.table.", str(error))) from None
+
+
+def _pack(recording: Recording, kernel: kernels.Kernel, places: np.ndarray, folds: np.ndarray) -> _Data:
+    layout, labels = (
+        tiles.covering(recording, TILE_FRAMES),
+        sectors.one_hot(recording.angles, recording.sectors),
+    )
+    starts, stops = np.array([(span.start, span.stop) for span in recording.spans]).T[..., None]
+    frames = starts + np.arange(np.max(stops - starts))
+    real, frames = frames < stops, np.minimum(frames, stops - 1)
+    return _Data(
+        kernel,
+        *layout.gather(places, labels - 1 / recording.sectors),
+        slot_folds=layout.at_labels(folds),
+        in_tiles=np.flatnonzero(layout.frames >= 0)[frames],
+        labels=labels[frames],
+        other=low_rank.other_rows(recording)[frames],
+        folds=np.where(real[..., None], folds[frames], -1),
+        scale=np.float32(real / np.sqrt(stops - starts)),
+    )
+
+
+@functools.partial(jax.jit, static_argnums=2)
+def _score(members: tuple[admm.Objective, jax.Array], data: _Data, settings: Settings) -> jax.Array:
+    def member(weights: admm.Objective, length: jax.Array) -> jax.Array:
+        changed = kernels.with_length(settings.kernel, data.kernel, length).log_length
+        kernel = data.kernel._replace(
+            log_length=jnp.where(jnp.isnan(length), data.kernel.log_length, changed)
+        )
+        hits = jax.lax.map(
+            functools.partial(_fold_hits, data, kernel, weights, settings), jnp.arange(settings.folds)
+        )
+        return jnp.where(jnp.stack(weights).min() < 0, jnp.nan, hits.sum() / jnp.sum(data.folds >= 0))
+
+    return jax.vmap(member)(*members)
+
+
+def _fold_hits(
+    data: _Data, kernel: kernels.Kernel, weights: admm.Objective, settings: Settings, fold: Any
+) -> jax.Array:
+    """How many of one fold's labels come out right. The matrices keep their length, as the GP is traced."""
+    count = data.labels.shape[-1]
+    observed = data.observed._replace(used=data.observed.used & (data.slot_folds != fold))
+    mean = jax.lax.map(lambda tile: gpr.predict(settings.kernel, kernel, *tile)[0], (observed, data.places))
+    kept = data.labels.any(axis=-1) & (data.folds != fold)
+    rows = jnp.where(kept[..., None], data.labels, mean.reshape(-1, 2, count)[data.in_tiles] + 1 / count)
+    targets = jnp.moveaxis(jnp.concatenate([rows, data.other], axis=-1) * data.scale[..., None, None], 1, -1)
+
+    def solve(target: jax.Array) -> admm.Solution:
+        return admm.solve(
+            target, target[:, :count], weights, count, settings.tolerance, settings.max_iterations
+        )
+
+    solution = jax.lax.map(solve, targets)
+    right = solution.matrix[:, :, :count].argmax(axis=2).swapaxes(1, 2) == data.labels.argmax(axis=-1)
+    return jnp.where(solution.converged.all(), jnp.sum(right & (data.folds == fold)), jnp.nan)

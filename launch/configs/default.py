@@ -1,0 +1,16 @@
+"""Completion with nothing to set: one GP over both streams, and every kind of evidence that the table has.
+
+    posecast complete labels.csv --out=filled.csv
+
+The fields are those of `completion.settings.Settings`. Scores and times are in docs/results-completion.md.
+"""
+
+import dataclasses
+
+from ml_collections import ConfigDict
+
+from ...completion.settings import Settings
+
+
+def get_config() -> ConfigDict:
+    return ConfigDict({"kind": "completion", **dataclasses.asdict(Settings())})

@@ -1,0 +1,132 @@
+"""The completion tasks of `posecast evaluate`: `salsa`, and `labels` for a user's own table."""
+
+import contextlib
+import dataclasses
+from typing import TYPE_CHECKING, Any
+
+from absl import flags
+
+from ..common.errors import InputError
+from ..common.outputs import check_outputs, whole_file, write_json
+from ..common.progress import print_table, progress_bar
+from . import label_flags
+from .command import Arguments
+
+if TYPE_CHECKING:
+    from ..completion.recording import Recording
+    from ..completion.settings import Settings
+
+
+def define_flags(flag_values: flags.FlagValues) -> None:
+    label_flags.define_label_flags(flag_values)
+    text = "The shares of the labels to keep; the rest are scored. Figure 4 is 0.05,0.1,0.2,0.3,0.4,0.5."
+    flags.DEFINE_list("fractions", "0.05", text, flag_values)
+    flags.DEFINE_integer("repeats", 20, "How many random masks for each share.", 1, flag_values=flag_values)
+    text = "The standard deviation of noise to add to the floor positions, in their unit."
+    flags.DEFINE_float("jitter", 0.0, text, 0.0, 1e9, flag_values=flag_values)
+    text = "Keep the labels that `suggest` asks for in this many rounds, in place of random masks."
+    flags.DEFINE_integer("suggest_rounds", None, text, 1, flag_values=flag_values)
+
+
+def run(flag_values: flags.FlagValues, arguments: Arguments) -> None:
+    from ..common import devices
+    from ..completion import plots, protocol
+
+    check_outputs(
+        [flag_values.json, flag_values.plot], [flag_values.data, flag_values.features, flag_values.config]
+    )
+    plots.check_plot_name(flag_values.plot)
+    fractions = _fractions(flag_values.fractions)
+    settings = label_flags.read_settings(flag_values, arguments)
+    recording = _read(flag_values, settings)
+    repeats = 1 if flag_values.suggest_rounds and not flag_values.jitter else flag_values.repeats
+    name = flag_values.config or "default"
+    experiment = protocol.Experiment(
+        name, settings, flag_values.seed, flag_values.jitter, flag_values.suggest_rounds
+    )
+    with progress_bar("Masks", len(fractions) * repeats) as advance:
+        results = [
+            protocol.score(recording, experiment, fraction, repeats, advance) for fraction in fractions
+        ]
+    if not devices.is_lead():
+        return
+    people = protocol.entropies(recording)
+    _print_people(people, results[0])
+    for result in results:
+        _print_methods(result)
+    with contextlib.ExitStack() as outputs:
+        if flag_values.plot:
+            plots.plot_accuracy(results, outputs.enter_context(whole_file(flag_values.plot)))
+        if flag_values.json:
+            headline = {stream: scores["accuracy"] for stream, scores in results[0]["methods"][name].items()}
+            write_json(
+                {"metric": "accuracy", **headline, "people": people, "results": results}, flag_values.json
+            )
+
+
+def _fractions(texts: list[str]) -> list[float]:
+    with contextlib.suppress(ValueError):
+        if texts and all(0 < float(text) < 1 for text in texts):
+            return [float(text) for text in texts]
+    raise InputError(f"--fractions={','.join(texts)}: each must be between 0 and 1, as in 0.05,0.1")
+
+
+def _read(flag_values: flags.FlagValues, settings: "Settings") -> "Recording":
+    from ..completion.crops import read_crops
+    from ..completion.features import read_features, with_features
+    from ..completion.salsa import read_salsa
+    from ..completion.units import Compass
+
+    if flag_values.task == "labels":
+        recording = label_flags.read_labels(flag_values.data, flag_values, settings).recording
+        if recording.count(recording.given).max() < 2:
+            raise InputError(f"{flag_values.data}: scoring needs a person with two labels in one stream")
+        return recording
+    compass, recording = (
+        Compass("degrees", flag_values.sectors, flag_values.sector_start),
+        read_salsa(flag_values.data),
+    )
+    recording = dataclasses.replace(recording, angles=compass.read(recording.angles), sectors=compass.sectors)
+    if flag_values.features:
+        return with_features(recording, read_features(flag_values.features, len(recording.time)), settings)
+    if flag_values.crops:
+        return with_features(recording, read_crops(flag_values.crops, recording), settings)
+    return recording
+
+
+def _print_people(people: list[dict[str, Any]], result: dict[str, Any]) -> None:
+    """The paper's Table 1, with the first method, any that the paper compares, and the nearest label."""
+    methods = result["methods"]
+    shown = [
+        name for index, name in enumerate(methods) if index == 0 or name.startswith(("Laplacian", "nearest"))
+    ]
+    streams = list(methods[shown[0]])
+    header = ["person", *(f"{name.split()[0]} {stream}" for name in shown for stream in streams)]
+    rows = [
+        [
+            person["person"] or "-",
+            *(_cell(methods[name][stream]["people"][index]) for name in shown for stream in streams),
+            *(person["entropy"].get(stream, "-") for stream in streams),
+        ]
+        for index, person in enumerate(people)
+    ]
+    print_table([*header, *(f"entropy {stream}" for stream in streams)], rows)
+
+
+def _print_methods(result: dict[str, Any]) -> None:
+    methods = result["methods"]
+    streams = list(next(iter(methods.values())))
+    print(f"\n{result['fraction'] * 100:g}% labelled, {result['masks']} masks: % of the rest right (std)")
+    rows = [
+        [
+            name,
+            *(_cell(scores[stream]) for stream in streams),
+            *(scores[stream].get("calibration_error", "-") for stream in streams),
+        ]
+        for name, scores in methods.items()
+    ]
+    print_table(["method", *streams, *(f"ECE {stream}" for stream in streams)], rows, digits=3)
+
+
+def _cell(scores: dict[str, Any] | None) -> str:
+    return "-" if scores is None else f"{scores['accuracy']:.1f} ({scores['std']:.1f})"
