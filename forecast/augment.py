@@ -1,13 +1,15 @@
 """Random changes to a batch of windows, `[window, frame, joint, axis]`, NaN where hidden."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .symmetry import mirror, side_pairs, turn
+from . import rotations
+from .symmetry import mirror, side_pairs
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,26 +57,29 @@ def transform(
     """The same motion by another body, facing another way."""
     bones_key, key = jax.random.split(key)
     flip, size, angle, pitch, roll = jax.random.uniform(key, (5, len(windows)), minval=-1)
-    solid = windows.shape[-1] == 3
+    axes = windows.shape[-1]
     if options.bones:
         windows = _reshape_body(bones_key, windows, joint_names, options.bones)
     if options.mirror and side_pairs(joint_names):
         windows = jnp.where((flip < 0)[:, None, None, None], mirror(windows, joint_names), windows)
-    if options.size:
-        windows = windows * jnp.exp(options.size * size)[:, None, None, None]
-    if options.heading and solid:
-        windows = turn(windows, np.pi * angle)
-    if options.tilt:
-        windows = turn(windows, options.tilt * roll, (0, 1))
-        windows = turn(windows, options.tilt * pitch, (1, 2)) if solid else windows
-    return windows
+    if not (options.size or options.heading or options.tilt):
+        return windows
+    matrices = jnp.exp(options.size * size)[:, None, None] * rotations.rotation(
+        options.tilt * roll, rotations.ROLL, axes
+    )
+    if axes == 3:
+        matrices @= rotations.rotation(options.tilt * pitch, rotations.PITCH)
+        matrices @= rotations.rotation(options.heading * np.pi * angle, rotations.YAW)
+    return rotations.apply(windows, matrices)
 
 
 def damage(key: jax.Array, history: jax.Array, share: float) -> jax.Array:
     """Gives this `share` of histories the faults of real recordings: noise, gaps, lost joints, a late start."""
+    # The windows were drawn at random, so the first few are as good as any.
+    history, intact = jnp.split(history, [math.ceil(share * len(history))])
     count, frames, joints, _ = history.shape
     keys = jax.random.split(key, 3)
-    damaged, noisy, level, late, start, loss = jax.random.uniform(keys[0], (6, count, 1, 1))
+    noisy, level, late, start, loss = jax.random.uniform(keys[0], (5, count, 1, 1))
     lost, gap_start, gap_length = jax.random.uniform(keys[1], (3, count, 1, joints))
     frame = jnp.arange(frames)[None, :, None] / frames
 
@@ -83,7 +88,7 @@ def damage(key: jax.Array, history: jax.Array, share: float) -> jax.Array:
     shaken = history + jnp.where(noisy < 0.5, 0.15 * level**2, 0)[..., None] * noise
     hidden = (lost < 0.5 * loss**3) | ((lost > 1 - loss**2) & (jnp.abs(frame - gap_start) < gap_length / 4))
     hidden |= (late < 0.3) & (frame < start * (1 - 2 / frames))
-    return jnp.where((damaged < share)[..., None], jnp.where(hidden[..., None], jnp.nan, shaken), history)
+    return jnp.concatenate([jnp.where(hidden[..., None], jnp.nan, shaken), intact])
 
 
 def _reshape_body(key: jax.Array, windows: jax.Array, joint_names: Sequence[str], amount: float) -> jax.Array:

@@ -4,8 +4,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from . import rotations
 from .dct import inverse_dct
-from .symmetry import turn
 
 _IMAGE = np.array([1280.0, 720.0], np.float32).reshape(1, 1, 1, 2)
 
@@ -28,7 +28,7 @@ def _project(key: jax.Array, windows: jax.Array) -> jax.Array:
     """A pinhole view, y down, in metres at the person's distance."""
     elevation, distance = jax.random.uniform(key, (2, len(windows)))
     centred = windows - jnp.nanmean(windows, axis=(1, 2), keepdims=True)
-    seen = turn(centred, 0.1 - 0.6 * elevation**1.5, (1, 2))
+    seen = rotations.apply(centred, rotations.rotation(0.1 - 0.6 * elevation**1.5, rotations.PITCH))
     depth = jnp.maximum(1 - seen[..., 2:] / (3 * 8**distance)[:, None, None, None], 0.3)
     return seen[..., :2] * np.array([1, -1], np.float32).reshape(1, 1, 1, 2) / depth
 
@@ -66,7 +66,8 @@ def _detector_noise(key: jax.Array, shape: tuple[int, ...]) -> jax.Array:
     jitter, drift = jnp.exp(0.8 * jax.random.normal(keys[0], (2, shape[0], 1, 1, 1)))
     white, steps = jax.random.uniform(keys[1], (2, *shape), minval=-1)
     # Cubing gives the heavy tails of a detector that is mostly right.
-    return 0.008 * jitter * white**3 + 0.012 * drift * jnp.cumsum(steps**3, axis=1)
+    walk = jnp.einsum("tf,wfja->wtja", jnp.tri(shape[1]), steps**3)
+    return 0.008 * jitter * white**3 + 0.012 * drift * walk
 
 
 def _occluded(key: jax.Array, view: jax.Array) -> jax.Array:

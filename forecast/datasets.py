@@ -17,6 +17,7 @@ from .matching import Overrides, match_joints
 from .models import DEFAULT_FPS, TrainedModel, load_trained
 from .network import Spec
 from .resampling import resample
+from .scoring import in_model_joints
 from .skeletons import BODY_JOINTS, is_human
 from .tracks import Tracks
 
@@ -121,34 +122,27 @@ def _joint_names(config: ConfigDict, recordings: Sequence[Tracks], joints: Overr
 
 
 def scene_folds(folder: Path, benchmark: somof.Benchmark, split: str, scenes: int, folds: int) -> list[int]:
-    """The fold of each scene. Videos are dealt out in turn, so that none is in two folds."""
+    """The fold of each scene, or -1 without folds. Videos are dealt out in turn, so none is in two."""
+    if not folds:
+        return [-1] * scenes
     videos = [video for video, _ in somof.read_origins(folder, benchmark, split, scenes)]
     order = {video: number for number, video in enumerate(dict.fromkeys(videos))}
-    if len(order) < folds:
-        raise InputError(f"{folder}: its {split} split has {len(order)} videos, too few for {folds} folds")
+    if not 2 <= folds <= len(order):
+        raise InputError(
+            f"{folder}: its {split} split has {len(order)} videos, which cannot make {folds} folds"
+        )
     return [order[video] % folds for video in videos]
-
-
-def somof_people(scene: np.ndarray, benchmark: somof.Benchmark, spec: Spec) -> np.ndarray:
-    """`[person, frame, joint, axis]` of the benchmark in the joints of `spec`."""
-    if spec.joint_names == benchmark.joint_names:
-        return scene
-    return conform(benchmark.tracks(scene, benchmark.name), spec.joint_names).positions
 
 
 def _somof_clips(folder: Path, benchmark: somof.Benchmark, data: ConfigDict, spec: Spec) -> list[Clip]:
     scenes = somof.read_windows(folder, benchmark, data.split)
-    folds = (
-        scene_folds(folder, benchmark, data.split, len(scenes), data.folds)
-        if data.folds
-        else [-1] * len(scenes)
-    )
+    folds = scene_folds(folder, benchmark, data.split, len(scenes), data.folds)
     if data.extend:
         stretches = _join(scenes, somof.read_origins(folder, benchmark, data.split, len(scenes)), benchmark)
     else:
         stretches = [(number, person) for number, scene in enumerate(scenes) for person in scene]
     return [
-        Clip(somof_people(person[None], benchmark, spec)[0], benchmark.fps, folds[number])
+        Clip(in_model_joints(person[None], benchmark, spec)[0], benchmark.fps, folds[number])
         for number, person in stretches
     ]
 

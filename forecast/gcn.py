@@ -39,8 +39,12 @@ class GraphLayer(nn.Module):
         bias = self.param("bias", _uniform(self.gain * bound), bias_shape)
         if self.own_node:
             graph = graph + jnp.eye(nodes)
-        mixed = (graph @ inputs.reshape(nodes, -1)).reshape(nodes * batch, width)
-        return (mixed @ weight).reshape(nodes, batch, -1) + bias
+        # The graph goes on the narrower side of the weights, where it costs less.
+        if width > self.features:
+            outputs = graph @ (inputs.reshape(-1, width) @ weight).reshape(nodes, -1)
+        else:
+            outputs = (graph @ inputs.reshape(nodes, -1)).reshape(-1, width) @ weight
+        return outputs.reshape(nodes, batch, -1) + bias
 
 
 class GCN(nn.Module):

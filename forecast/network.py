@@ -6,10 +6,12 @@ from typing import NamedTuple
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 
+from . import rotations
 from .dct import dct, inverse_dct
 from .gcn import GCN
-from .symmetry import heading, turn
+from .symmetry import heading
 from .visibility import interpolate_hidden, is_seen
 
 # Per-frame steps are about this many times smaller than a body; it evens out the two inputs.
@@ -75,15 +77,15 @@ class Network(nn.Module):
         local = jnp.nan_to_num(filled - centre) / unit[:, None, None, None]
         turning = options.face_forward and self.spec.axes == 3
         if turning:
-            angle = heading(filled[:, -1], self.spec.joint_names)
-            local = turn(local, angle)
+            facing = rotations.rotation(heading(filled[:, -1], self.spec.joint_names), rotations.YAW)
+            local = rotations.apply(local, facing)
 
         # From here on a trajectory is the last axis: [joint, person, axis, frame].
         padded = jnp.pad(local.transpose(2, 0, 3, 1), ((0, 0),) * 3 + ((0, self.spec.future),), mode="edge")
         moved, logits, log_radius = self._refine(padded, seen.transpose(2, 0, 1), dropout)
         moved = moved.transpose(1, 3, 0, 2)
         if turning:
-            moved = turn(moved, -angle)
+            moved = rotations.apply(moved, facing.mT)
 
         logits = logits.transpose(1, 2, 0) + jnp.where(seen[:, past - 1 :], 3.0, -3.0)
         if options.visibility == "always":
@@ -113,9 +115,7 @@ class Network(nn.Module):
         velocity = gain * jnp.diff(padded, axis=-1, prepend=padded[..., :1])
         coefficients = dct(padded if options.inputs == "position" else velocity)
 
-        features = (
-            [coefficients, dct(padded) / frames**0.5 * 2] if options.inputs == "both" else [coefficients]
-        )
+        features = [coefficients, dct(padded[..., :past]) / 2] if options.inputs == "both" else [coefficients]
         if options.norm == "layer":
             features.append(jnp.broadcast_to(1.0 - seen[:, :, None], (joints, people, 1, past)))
         heads = [options.visibility == "predict", options.radius]
@@ -129,8 +129,10 @@ class Network(nn.Module):
         outputs = outputs.reshape(joints, split, people, -1).transpose(0, 2, 1, 3)
         moved = inverse_dct(coefficients + outputs[..., :width].reshape(coefficients.shape))
         if options.inputs != "position":
-            travelled = jnp.cumsum(moved, axis=-1) / gain
-            moved = padded[..., past - 1 : past] + travelled - travelled[..., past - 1 : past]
+            # A running sum from the last known frame; as a product, since `cumsum` is slow on a CPU.
+            sums = np.triu(np.ones((frames, frames), np.float32)) / gain
+            travelled = jnp.matmul(moved, sums - sums[:, past - 1 : past], precision="highest")
+            moved = padded[..., past - 1 : past] + travelled
         extra = outputs[..., width:].mean(axis=2)
         nothing = jnp.zeros((joints, people, future))
         return (

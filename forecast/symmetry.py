@@ -36,7 +36,7 @@ def mirror(positions: jax.Array, joint_names: Sequence[str]) -> jax.Array:
 
 
 def heading(pose: jax.Array, joint_names: Sequence[str]) -> jax.Array:
-    """The angle that `turn` needs to bring a pose's left side to +x; 0 for a body without sides.
+    """The `rotation` that brings a pose's left side to +x; 0 for a body without sides.
 
     `pose` is `[person, joint, xyz]`, y up, NaN where hidden.
     """
@@ -49,12 +49,3 @@ def heading(pose: jax.Array, joint_names: Sequence[str]) -> jax.Array:
     left, right = np.transpose(pairs)
     across = jnp.nansum(weights * (pose[:, left] - pose[:, right]), axis=1)
     return jnp.arctan2(across[:, 2], across[:, 0])
-
-
-def turn(positions: jax.Array, angle: jax.Array, plane: tuple[int, int] = (0, 2)) -> jax.Array:
-    """Turns `[person, frame, joint, axis]` by `[person]` radians; by default about the vertical."""
-    cos, sin = (function(angle)[:, None, None] for function in (jnp.cos, jnp.sin))
-    axes = list(jnp.moveaxis(positions, -1, 0))
-    first, second = axes[plane[0]], axes[plane[1]]
-    axes[plane[0]], axes[plane[1]] = cos * first + sin * second, cos * second - sin * first
-    return jnp.stack(axes, axis=-1)

@@ -26,9 +26,12 @@ class Benchmark:
     fps: float
     video_step: int  # video frames from one pose to the next
 
-    def tracks(self, positions: np.ndarray, source: str) -> Tracks:
-        units, up = ("m", "y") if self.axes == 3 else ("px", None)
-        return Tracks(positions, self.joint_names, self.fps, units, up, source=source)
+    @property
+    def skeleton(self) -> Tracks:
+        """One blank pose, to match joints against."""
+        return Tracks(
+            np.zeros((1, 1, len(self.joint_names), self.axes)), self.joint_names, self.fps, source=self.name
+        )
 
 
 _ARMS, _LEGS = _pairs("shoulder", "elbow", "wrist"), _pairs("hip", "knee", "ankle")

@@ -19,7 +19,7 @@ from ...common.errors import InputError
 
 
 def shipped_names() -> list[str]:
-    return sorted(module.name for module in pkgutil.iter_modules(__path__))
+    return sorted(module.name for module in pkgutil.iter_modules(__path__) if module.name[0] != "_")
 
 
 def load_config(name: str, overrides: Mapping[str, str] | None = None, kind: str | None = None) -> ConfigDict:

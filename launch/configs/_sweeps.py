@@ -1,0 +1,55 @@
+"""Making a sweep of a forecasting config."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ml_collections import ConfigDict
+
+from .paper_3dpw import SHORT_TERM
+
+Changes = Mapping[str, Any]
+
+# Each trick of the paper's Table 2, in its order, with the changes that take it away.
+_TRICKS: dict[str, Changes] = {
+    "Coordinate transform": {"model.centre": "none", "train.scale": 1.0},
+    "Visibility padding": {"model.visibility": "always"},
+    "XYZ as one node": {"model.nodes": "coordinate"},
+    "Curriculum learning": {"train.curriculum": 0},
+    "Velocity input": {"model.inputs": "position"},
+    "Interpolation": {"model.interpolate": False},
+    "Sequence reversal": {"augment.reverse": 0.0},
+    "Data extension": {"data.extend": False, "data.extra": "", "data.pretrain": ""},
+    "Boundary filtering": {"model.boundary": False},
+    "OHKM loss": {"train.hard_joints": 0},
+    "Short-term model": {"members": ({},)},
+    "Fusion": {"members": ({}, SHORT_TERM)},
+}
+ONLY_2D = ("Visibility padding", "Interpolation", "Boundary filtering")
+ONLY_3D = ("Velocity input", "Sequence reversal")
+
+
+def as_sweep(config: ConfigDict, **search: Any) -> ConfigDict:
+    config.kind = "sweep"
+    config.method = "forecast"
+    config.search = ConfigDict(
+        {"strategy": "grid", "count": 16, "seed": 0, "chunk": 16, "space": ()} | search
+    )
+    return config
+
+
+def cumulative_tricks(config: ConfigDict, skipped: Sequence[str]) -> ConfigDict:
+    """Table 2: a row for plain LTD, then one more trick in each row, up to `config` itself."""
+    names = [name for name in _TRICKS if name not in skipped]
+    rows = [
+        (name, {field: value for later in reversed(names[place:]) for field, value in _TRICKS[later].items()})
+        for place, name in enumerate(["LTD", *names])
+    ]
+    return as_sweep(config, strategy="rows", rows=tuple(rows))
+
+
+def sizes(config: ConfigDict) -> ConfigDict:
+    """Table 3: each of the long-term networks that `config` fuses, alone."""
+    changes = [member for member in config.members if member != SHORT_TERM]
+    config.members = ({},)
+    rows = [(", ".join(f"{field}={value}" for field, value in own.items()) or "main", own) for own in changes]
+    return as_sweep(config, strategy="rows", rows=tuple(rows))

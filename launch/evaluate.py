@@ -1,0 +1,46 @@
+"""posecast evaluate --task=TASK --data=PATH
+
+Scores a method beside the trivial baselines.
+
+  somof_3dpw, somof_posetrack  A --model on a --split of SoMoF's folder; or a --config, by cross-validation
+  tracks                       A --model on your own recordings
+  salsa                        Completion on a folder of SALSA's files
+  labels                       Completion on your own label table
+
+Examples:
+  posecast evaluate --task=somof_3dpw --data=somof --split=valid --model=zero_velocity
+  posecast evaluate --task=labels --data=labels.csv --fractions=0.5
+"""
+
+from absl import flags
+
+from . import evaluate_completion, evaluate_forecast
+from .command import Arguments, Command
+
+_TASKS = {
+    "somof_3dpw": evaluate_forecast,
+    "somof_posetrack": evaluate_forecast,
+    "tracks": evaluate_forecast,
+    "salsa": evaluate_completion,
+    "labels": evaluate_completion,
+}
+
+FLAGS = flags.FlagValues()
+flags.DEFINE_enum("task", None, list(_TASKS), "What to score", flag_values=FLAGS)
+flags.DEFINE_string("data", None, "The file or folder to score on", flag_values=FLAGS)
+flags.DEFINE_string("config", None, "A shipped config's name, or a Python file", flag_values=FLAGS)
+flags.DEFINE_string("json", None, "A file to write the scores to", flag_values=FLAGS)
+flags.DEFINE_string("plot", None, "A picture of accuracy against the share labelled", flag_values=FLAGS)
+flags.DEFINE_integer("seed", 0, "Chooses the random masks of completion", 0, flag_values=FLAGS)
+evaluate_forecast.define_flags(FLAGS)
+evaluate_completion.define_flags(FLAGS)
+
+
+def main(arguments: Arguments) -> None:
+    _TASKS[FLAGS.task].run(FLAGS, arguments)
+
+
+command = Command(__doc__, FLAGS, main, required=["task", "data"])
+
+if __name__ == "__main__":
+    command.exit()

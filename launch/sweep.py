@@ -1,0 +1,106 @@
+"""posecast sweep --config=NAME --workdir=DIR --data=PATH
+
+Searches the settings of a forecaster or of completion. Members that differ only in values that keep shapes
+run together under one vmap. Writes results.csv, results.png and best.py; the workdir of a forecasting sweep
+is also its best member's --model. The same command resumes a sweep that was stopped.
+
+Examples:
+  posecast sweep --config=quick_sweep --data=my_recordings --workdir=runs/search
+  posecast sweep --config=sweep_completion --data=labels.csv --workdir=runs/weights
+"""
+
+from typing import TYPE_CHECKING
+
+from absl import flags
+
+from ..common.errors import InputError
+from ..common.progress import print_table, say
+from . import training_flags
+from .command import Arguments, Command
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from ml_collections import ConfigDict
+
+    from ..common.sweep import Method
+
+FLAGS = flags.FlagValues()
+training_flags.define_flags(FLAGS, "quick_sweep, sweep_completion, table2_3dpw or table3_posetrack")
+
+
+def main(arguments: Arguments) -> None:
+    from ..common import devices, ranking
+    from ..common.configs import with_fields
+    from ..common.search import list_members
+    from ..common.sweep import run_members
+    from ..common.tables import write_table
+    from ..common.workdir import open_workdir
+
+    sweep = arguments.config(FLAGS.config, "sweep")
+    members = list_members(sweep.search)
+    if sweep.search.chunk < 1:
+        raise InputError("config.search.chunk: must be 1 or more")
+    config, method = _method(sweep)
+    for member in members:
+        method.check(with_fields(config, member.changes))
+
+    record = config.to_dict() | {"search": sweep.search.to_dict()}
+    with open_workdir(FLAGS.workdir, record, method.fingerprint, method.movable) as workdir:
+        scores = run_members(method, config, members, sweep.search.chunk, workdir)
+        if not devices.is_lead():
+            return
+        table = ranking.rank(method, members, scores)
+        write_table(table, workdir / "results.csv")
+        named = bool(members[0].name)
+        _print(table.sort_values("member") if named else table, method)
+        best = int(table["member"].iloc[0])
+        if not scores[best]:
+            raise InputError(f"{workdir}: every member diverged; search gentler settings")
+        ranking.plot(
+            method,
+            table,
+            ["name"] if named else list(members[0].changes) or ["member"],
+            workdir / "results.png",
+        )
+        ranking.write_config(with_fields(config, members[best].changes), workdir / "best.py")
+        method.keep(best, workdir)
+    say(f"wrote results.csv, results.png and best.py in {workdir}; the best member is {best}")
+
+
+def _method(sweep: "ConfigDict") -> tuple["ConfigDict", "Method"]:
+    """The config that the members change, and what runs them."""
+    from ml_collections import ConfigDict
+
+    fields = {name: value for name, value in sweep.to_dict().items() if name not in ("method", "search")}
+    config = ConfigDict(fields | {"kind": sweep.method})
+    if sweep.method == "forecast":
+        from ..forecast.sweeping import ForecastSweep
+
+        config = training_flags.with_data(config, FLAGS.data, FLAGS.init)
+        return config, ForecastSweep(config, training_flags.reader(FLAGS))
+    if sweep.method == "completion":
+        from ..completion.sweeping import CompletionSweep
+
+        return config, CompletionSweep(config, FLAGS.data)
+    raise InputError(f"config.method: is {sweep.method!r}, but must be forecast or completion")
+
+
+def _print(table: "pd.DataFrame", method: "Method") -> None:
+    figures = next(iter(method.baselines.values()))
+    label = "name" if "name" in table else "member"
+    columns = [label, *(column for column in table if column != label)]
+    rows = [
+        [row[name] if name in figures else str(row[name]) for name in columns]
+        for row in table.to_dict("records")
+    ]
+    rows += [
+        [name, *(scores.get(column, "") for column in columns[1:])]
+        for name, scores in method.baselines.items()
+    ]
+    print_table(columns, rows)
+
+
+command = Command(__doc__, FLAGS, main, required=["config", "workdir"])
+
+if __name__ == "__main__":
+    command.exit()

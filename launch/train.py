@@ -1,0 +1,31 @@
+"""posecast train --config=NAME --workdir=DIR --data=PATH
+
+Trains a forecaster. The same command resumes a run that was stopped, and the workdir then serves as --model.
+Any field of the config can be set, as in --config.train.steps=2000.
+
+Examples:
+  posecast train --config=recordings --data=my_recordings --workdir=runs/mine
+  posecast train --config=finetune --init=pretrained --data=my_recordings --workdir=runs/tuned
+"""
+
+from absl import flags
+
+from ..common.progress import say
+from . import training_flags
+from .command import Arguments, Command
+
+FLAGS = flags.FlagValues()
+training_flags.define_flags(FLAGS, "recordings, finetune, quick_3d, paper_3dpw or paper_posetrack")
+
+
+def main(arguments: Arguments) -> None:
+    from ..forecast.runs import train
+
+    config = training_flags.with_data(arguments.config(FLAGS.config, "forecast"), FLAGS.data, FLAGS.init)
+    say(f"wrote {train(config, FLAGS.workdir, training_flags.reader(FLAGS))}")
+
+
+command = Command(__doc__, FLAGS, main, required=["config", "workdir"])
+
+if __name__ == "__main__":
+    command.exit()
