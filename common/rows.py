@@ -3,9 +3,9 @@
 import csv
 import dataclasses
 import itertools
-import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import Any, NoReturn
 
 from . import limits
 from .errors import InputError
@@ -17,7 +17,7 @@ IsHeader = Callable[[list[str]], bool]
 NumberedRows = Iterable[tuple[int, list[str]]]
 
 _HEADER_WITHIN = 100  # rows
-_DELIMITERS = ";,\t| "  # The first wins a tie, so a lone column may have decimal commas.
+_DELIMITERS = ";,\t|"  # The first wins a tie, so a lone column may have decimal commas.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,31 +37,34 @@ def read_rows(path: PathLike, is_header: IsHeader) -> Rows:
         raise InputError(f"{path}: {suffix} workbooks cannot be read; save it as .xlsx or CSV")
     if suffix in (".xlsx", ".xlsm"):
         sheets = read_sheets(path)
-        choice, header = _find_header(path, [sheet[:_HEADER_WITHIN] for sheet in sheets], is_header)
+        tops = [sheet[:_HEADER_WITHIN] for sheet in sheets]
+        choice, header = _find_header(tops, is_header) or _refuse_headless(path, tops)
         return _collect(path, enumerate(sheets[choice], 1), header, ",", closed=True)
     text = read_text(path)
-    limits.check_limit(path, text.count("\n"), limits.TABLE_CELLS, "lines")
+    limits.check_limit(
+        path, text.count("\n") + max(map(text.count, _DELIMITERS)), limits.TABLE_CELLS, "cells"
+    )
     lines = text.split("\n")
-    choice, header = _find_header(path, [_top_rows(lines, each) for each in _DELIMITERS], is_header)
-    delimiter = _DELIMITERS[choice]
-    limits.check_limit(path, text.count(delimiter) + len(lines), limits.TABLE_CELLS, "cells")
-    return _collect(path, _split(path, lines, delimiter), header, delimiter, closed=not lines[-1])
+    for delimiters in (
+        _DELIMITERS,
+        " ",
+    ):  # Spaces come last, or the words of a title might pass for a header.
+        if found := _find_header([_top_rows(lines, each) for each in delimiters], is_header):
+            delimiter = delimiters[found[0]]
+            return _collect(path, _split(path, lines, delimiter), found[1], delimiter, closed=not lines[-1])
+    _refuse_headless(path, [[[line.strip()] for line in lines[:_HEADER_WITHIN]]])
 
 
-def _reader(lines: list[str], delimiter: str, strict: bool) -> "csv._reader":  # type: ignore[name-defined]
+def _reader(lines: list[str], delimiter: str, strict: bool) -> Any:
     ended = (line + "\n" for line in lines)
     return csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
 def _top_rows(lines: list[str], delimiter: str) -> list[list[str]]:
     try:
-        rows = list(_reader(lines[:_HEADER_WITHIN], delimiter, strict=False))
+        return list(_reader(lines[:_HEADER_WITHIN], delimiter, strict=False))
     except csv.Error:
         return []
-    # Spaces part cells only where nothing else could, and a title is not such a header.
-    if delimiter == " " and any(re.search(r"[;\t|]|,\S", "".join(row)) for row in rows[-2:]):
-        return []
-    return rows
 
 
 def _split(path: PathLike, lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -74,7 +77,7 @@ def _split(path: PathLike, lines: list[str], delimiter: str) -> Iterator[tuple[i
         raise InputError(f"{path}: line {line} cannot be split ({error}); check its quotes") from None
 
 
-def _find_header(path: PathLike, readings: list[list[list[str]]], is_header: IsHeader) -> tuple[int, int]:
+def _find_header(readings: list[list[list[str]]], is_header: IsHeader) -> tuple[int, int] | None:
     """Which reading (a sheet, or a delimiter) has the header, and in which row: the fullest that fits."""
     found = [
         (-sum(map(bool, row)), choice, index)
@@ -82,13 +85,15 @@ def _find_header(path: PathLike, readings: list[list[list[str]]], is_header: IsH
         for index, row in enumerate(rows)
         if any(row) and is_header([cell.strip() for cell in row])
     ]
-    if found:
-        return min(found)[1:]
+    return min(found)[1:] if found else None
+
+
+def _refuse_headless(path: PathLike, readings: list[list[list[str]]]) -> NoReturn:
     first = next((row for rows in readings for row in rows if any(row)), None)
     if first is None:
         raise InputError(f"{path}: is empty; save the table again")
     raise InputError(
-        f"{path}: no row names the columns that are needed (it starts {';'.join(first)[:60]!r}); add a "
+        f"{path}: no row names the columns that are needed (it starts {','.join(first)[:60]!r}); add a "
         "header with the names that the manual gives"
     )
 

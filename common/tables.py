@@ -115,6 +115,8 @@ class Table:
             mark = self._mark_of(cells)
             if mark is None or (mark == "." and "," not in "".join(cells)):
                 continue
+            if mark == self.delimiter == "," and "." in self._marks:
+                continue  # Among decimal points, "1,2" is more likely a list.
             plain = [_portable(cell, mark) for cell in cells]
             if None not in plain:
                 result.isetitem(index, pd.Series(plain, dtype=object))
@@ -181,7 +183,7 @@ def read_table(path: PathLike, is_header: IsHeader) -> Table:
     cells = np.array(rows.body, dtype=object).reshape(len(rows.body), len(header))
     lines, units = np.array(rows.lines, dtype=int), {}
     first = [cell.lower().strip("()[] ") for cell in rows.body[0]] if rows.body else []
-    if _UNITS & set(first) and not re.search(r"\d", "".join(first)):
+    if (_UNITS | {"-"}) & set(first) and not re.search(r"\d", "".join(first)):
         units = {name: unit for name, unit in zip(header, first, strict=True) if unit in _UNITS}
         cells, lines = cells[1:], lines[1:]
     if not len(cells):

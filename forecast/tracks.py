@@ -145,10 +145,10 @@ def check_fps(fps: Any, source: object) -> float:
     try:
         if limits.SLOWEST_FPS <= float(fps) <= limits.FASTEST_FPS:
             return float(fps)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         pass
     raise InputError(
-        f"{source}: a frame rate of {fps} is not between {limits.SLOWEST_FPS} and {limits.FASTEST_FPS:,} a "
+        f"{source}: a frame rate of {str(fps)[:8]} is not between {limits.SLOWEST_FPS} and {limits.FASTEST_FPS:,} a "
         "second; pass the right one with --fps"
     )
 

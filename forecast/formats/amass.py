@@ -24,7 +24,7 @@ def from_arrays(
     from scipy.spatial.transform import Rotation
 
     if body_model is None:
-        raise InputError(f"{path}: is an AMASS sequence; give body_model, the path of your SMPL-H model.npz")
+        raise InputError(f"{path}: is an AMASS sequence; name your SMPL-H model.npz with --body_model")
     poses, trans = _numbers(path, arrays, "poses", 2), _numbers(path, arrays, "trans", 2)
     model = _model_file(path, Path(body_model), "".join(as_words(arrays.get("gender", np.array("neutral")))))
     rest, parents = _rest_pose(model, _numbers(path, arrays, "betas", 1))

@@ -104,11 +104,13 @@ def _read_pose(record: dict[str, Any], file: Path, frame: int) -> np.ndarray:
         elif values.ndim == 2 and values.shape[1] == 2:
             confidence = np.ones(len(values))
         else:
-            values = values.reshape(-1 if values.ndim == 1 else len(values), 3)
-            values, confidence = values[:, :2], values[:, 2]
-        if values.shape[1] in (2, 3) and not (np.abs(values) > 1e12).any():
+            values = values.reshape(-1, 3) if values.ndim == 1 else values.reshape(len(values), -1)
+            values, confidence = values[:, :-1], values[:, -1]
+        # A last number well below zero, other than the -1 of a missing point, is depth and no confidence.
+        depth = (confidence < -0.1) & (confidence != -1)
+        if values.shape[1] in (2, 3) and not (np.abs(values) > 1e12).any() and not depth.any():
             return hide_unseen(values, confidence)
-    except (TypeError, ValueError, OverflowError):
+    except (TypeError, ValueError, OverflowError, IndexError):
         pass
     raise damaged(file, f"has keypoints in frame {frame} that are not x, y and a confidence for each joint")
 

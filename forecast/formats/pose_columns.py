@@ -11,7 +11,7 @@ from ...common.errors import InputError
 from ...common.tables import Table, split_unit
 from .names import names_by_count
 
-PERSON = ("person", "person_id", "track_id", "track", "individual", "subject", "id")
+PERSON = ("person", "person_id", "track_id", "track", "individual", "subject")
 JOINT = ("joint", "joint_name", "keypoint", "landmark", "landmark_name", "marker", "bodypart", "name")
 JOINT += ("joint_id", "keypoint_id", "landmark_id", "landmark_index")
 TIME = ("time", "timestamp", "time_s", "seconds", "t")
@@ -37,6 +37,16 @@ def find(table: Table, names: Iterable[str]) -> Any:
     """The column with the first of these names that the table has, with spaces for underscores or not."""
     spellings = (each for name in names for each in (name, name.replace("_", " "), name.replace("_", "")))
     return next((column for name in spellings if (column := table.find(name)) is not None), None)
+
+
+def person_column(table: Table, joint_column: Any) -> Any:
+    """The column that tells people apart, if any. `id` is that, unless it numbers the rows or the joints."""
+    column = find(table, PERSON)
+    if column is not None or (column := table.find("id")) is None:
+        return column
+    groups = table.cells.groupby(column)
+    shared = groups.size() if joint_column is None else groups[joint_column].nunique()
+    return column if shared.max() > 1 else None
 
 
 def joint_columns(columns: list[str]) -> dict[str, dict[str, str]]:

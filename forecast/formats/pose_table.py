@@ -19,8 +19,9 @@ def read(path: Path, fps: float | None) -> Tracks:
     table = columns.flatten_deeplabcut(read_table(path, columns.is_header))
     joint_column, layout = _layout(table)
     points, confidence = _read_points(table, layout)
-    ids, person = _read_labels(table, columns.find(table, columns.PERSON), points)
-    times, numbers = _read_stamps(table, joint_column)
+    person_column = columns.person_column(table, joint_column)
+    ids, person = _read_labels(table, person_column, points)
+    times, numbers = _read_stamps(table, rows_are_frames=joint_column is None and len(ids) == 1)
     keys = np.column_stack([person, *(stamps for stamps in (times, numbers) if stamps is not None)])
     sample = pd.DataFrame(keys).groupby(list(range(keys.shape[1]))).ngroup().to_numpy()
     first = np.unique(sample, return_index=True)[1]
@@ -31,11 +32,7 @@ def read(path: Path, fps: float | None) -> Tracks:
     else:
         joints, joint = _read_labels(table, joint_column, points, keep_order=True)
         _check_repeats(table, sample * len(joints) + joint, points)
-        check_size((len(first), 1, len(joints), points.shape[-1]), path)
-        poses = np.full((len(first), len(joints), points.shape[-1]), np.nan)
-        trust = np.ones(poses.shape[:2])
-        poses[sample, joint], trust[sample, joint] = points[:, 0], confidence[:, 0]
-        poses = hide_unseen(poses, trust)
+        poses = _gather_joints(path, points[:, 0], confidence[:, 0], sample, joint)
     samples = Samples(poses, person[first], str(path))
     if times is None:
         frames = by_frame(samples, np.asarray(numbers)[first], fps)
@@ -103,6 +100,17 @@ def _read_points(table: Table, layout: dict[str, dict[str, str]]) -> tuple[np.nd
     return points, confidence
 
 
+def _gather_joints(
+    path: Path, points: np.ndarray, confidence: np.ndarray, sample: np.ndarray, joint: np.ndarray
+) -> np.ndarray:
+    """Poses `[sample, joint, axis]`, from rows that each hold one joint of one sample."""
+    shape = (int(sample.max()) + 1, int(joint.max()) + 1, points.shape[-1])
+    check_size((shape[0], 1, *shape[1:]), path)
+    poses, confidences = np.full(shape, np.nan), np.ones(shape[:2])
+    poses[sample, joint], confidences[sample, joint] = points, confidence
+    return hide_unseen(poses, confidences)
+
+
 def _read_labels(
     table: Table, column: Any, points: np.ndarray, keep_order: bool = False
 ) -> tuple[list[str], np.ndarray]:
@@ -118,7 +126,7 @@ def _read_labels(
     return names, pd.Index(names, dtype=object).get_indexer(cells).clip(0)
 
 
-def _read_stamps(table: Table, joint_column: Any) -> tuple[np.ndarray | None, np.ndarray | None]:
+def _read_stamps(table: Table, rows_are_frames: bool) -> tuple[np.ndarray | None, np.ndarray | None]:
     """Each row's time and frame number, as far as the table has them."""
     times = numbers = None
     if (column := columns.find(table, columns.TIME)) is not None:
@@ -128,7 +136,7 @@ def _read_stamps(table: Table, joint_column: Any) -> tuple[np.ndarray | None, np
     if (column := columns.find(table, columns.FRAME)) is not None:
         numbers = table.numbers(column)
     elif times is None:
-        if joint_column is not None or columns.find(table, columns.PERSON) is not None:
+        if not rows_are_frames:
             raise InputError(f"{table.source}: has no `time` or `frame` column; add one")
         numbers = np.arange(len(table.cells), dtype=float)
     for stamps, kind in ((times, "time"), (numbers, "frame number")):

@@ -45,6 +45,8 @@ def assert_clean(table):
         CLEAN.replace("person,time,head", '# Person,"TIME (s)", Head [deg]'),
         CLEAN.replace("head\n", "head\n,s,(deg)\n"),
         CLEAN.replace("NA,", ",,\n\n# break\nperson,time,head\nNA,"),
+        CLEAN.replace("head\n", "head\n,-,-\n"),
+        "Head angles over time for each person\n" + CLEAN.replace(",", ", "),
         "Time, and more\n\nby me;2024\n" + CLEAN.rstrip(),
     ],
 )
@@ -132,6 +134,7 @@ def test_other_columns_keep_their_text_and_order(tmp_path):
     table = read(tmp_path / "a.csv", ";note;time;note\n0;1,5 m, or so;0,50;01\n")
     write_table(table.portable(), tmp_path / "b.csv")
     assert (tmp_path / "b.csv").read_text() == ',note,time,note\n0,"1,5 m, or so",0.50,01\n'
+    assert list(read(tmp_path / "a.csv", 'time,with\n0.5,"1,2"\n').portable()["with"]) == ["1,2"]
 
 
 def test_a_data_frame_reads_as_its_file_would():

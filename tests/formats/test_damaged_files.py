@@ -1,7 +1,6 @@
 """A file cut or damaged anywhere gives a result or one clear line."""
 
 import json
-import os
 
 import numpy as np
 import pytest
@@ -12,7 +11,7 @@ from posecast.forecast.formats import read_tracks, write_tracks
 from posecast.forecast.tracks import Tracks
 
 pytestmark = pytest.mark.filterwarnings("error")
-TRIALS = int(os.environ.get("POSECAST_DAMAGE_TRIALS", 80))
+TRIALS = 120
 FILES = ["a.bvh", "a.amc", "a.asf", "a.trc", "a.json", "video/cam2_4_keypoints.json", "a.csv", "a.npz"]
 JUNK = [
     b"",

@@ -1,3 +1,4 @@
+import contextlib
 import json
 
 import numpy as np
@@ -99,7 +100,6 @@ def test_a_person_split_in_two_for_a_frame_stays_one_person(read, rng):
 def test_ids_are_used_again_only_after_seconds(read, rng):
     visitors = walkers(rng, people=12, frames=120)
     visitors[np.arange(120) // 10 != np.arange(12)[:, None]] = np.nan
-    visitors[..., 0] *= np.arange(1, 13)[:, None, None] ** 0.1
     tracks = read(alphapose_records(visitors + [[[[1000 * n, 0]]] for n in range(12)], ids=[-1] * 12), fps=5)
     assert len(tracks.person_ids) == 3
     assert np.isfinite(tracks.positions).sum() == np.isfinite(visitors).sum()
@@ -112,6 +112,7 @@ def test_ids_are_used_again_only_after_seconds(read, rng):
         ({"image_id": 10**6}, "stray"),
         ({"keypoints": [1, 2, 3, 4]}, "not x, y and a confidence"),
         ({"keypoints": [1, 2, 3]}, "keypoints in frame"),
+        ({"keypoints": [[0.1, 0.2, -0.3]] * 17}, "not x, y and a confidence"),
         ({"keypoints": "many"}, "not x, y and a confidence"),
     ],
 )
@@ -119,6 +120,30 @@ def test_bad_records(read, rng, change, message):
     first, *rest = alphapose_records(walkers(rng))
     with pytest.raises(InputError, match=message):
         read([first | change, *rest])
+
+
+def test_any_value_replaced_by_another_kind_gives_a_result_or_an_error(read):
+    person = {"image_id": 0, "track_id": 1, "keypoints": [[9, 9]], "keypoint_scores": [1]}
+    content = {
+        "fps": 25,
+        "images": [{"id": 0, "file_name": "0.jpg"}],
+        "annotations": [person, {"image_id": 1, "instances": [{"keypoints": [9, 9, 1]}]}],
+        "categories": [{"keypoints": ["nose"]}],
+    }
+    assert read(content, fps=None).positions.shape == (1, 2, 1, 2)
+    for other in (None, "x", -1e400, 10**400, [], [[]], {}, {"a": [1]}, True):
+        for changed in replacements(content, other):
+            with contextlib.suppress(InputError):
+                assert not (read(changed, fps=None).positions == 0).any()
+
+
+def replacements(value, other):
+    yield other
+    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+        for part in replacements(value[key], other):
+            changed = value.copy()
+            changed[key] = part
+            yield changed
 
 
 def test_a_missing_rate_and_other_json(read, rng):

@@ -70,6 +70,15 @@ def test_mediapipe(tmp_path, spelling, first, parts):
     assert (tracks.joint_names[15], tracks.joint_names[24], tracks.units) == ("left_wrist", "right_hip", None)
 
 
+def test_id_is_a_person_unless_it_numbers_rows_or_joints(tmp_path):
+    header = ["id", *HEADER[1:]]
+    assert read_tracks(write_rows(tmp_path / "a.csv", header, LONG)).person_ids == ("007", "NA")
+    for count in (2, 12):
+        rows = [[index % count, *row[1:]] for index, row in enumerate(LONG[:12])]
+        tracks = read_tracks(write_rows(tmp_path / "a.csv", header, rows))
+        np.testing.assert_array_equal(tracks.positions, POSITIONS[:1])
+
+
 def test_deeplabcut_with_two_animals(tmp_path):
     (tmp_path / "a.csv").write_text(
         "scorer,net,net,net,net,net,net\nindividuals,a,a,a,b,b,b\nbodyparts,paw,paw,paw,paw,paw,paw\n"
