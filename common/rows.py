@@ -41,14 +41,11 @@ def read_rows(path: PathLike, is_header: IsHeader) -> Rows:
         choice, header = _find_header(tops, is_header) or _refuse_headless(path, tops)
         return _collect(path, enumerate(sheets[choice], 1), header, ",", closed=True)
     text = read_text(path)
-    limits.check_limit(
-        path, text.count("\n") + max(map(text.count, _DELIMITERS)), limits.TABLE_CELLS, "cells"
-    )
+    cells = text.count("\n") + max(map(text.count, _DELIMITERS))
+    limits.check_limit(path, cells, limits.TABLE_CELLS, "cells")
     lines = text.split("\n")
-    for delimiters in (
-        _DELIMITERS,
-        " ",
-    ):  # Spaces come last, or the words of a title might pass for a header.
+    # Spaces come last, or the words of a title might pass for a header.
+    for delimiters in (_DELIMITERS, " "):
         if found := _find_header([_top_rows(lines, each) for each in delimiters], is_header):
             delimiter = delimiters[found[0]]
             return _collect(path, _split(path, lines, delimiter), found[1], delimiter, closed=not lines[-1])
@@ -102,7 +99,8 @@ def _collect(path: PathLike, rows: NumberedRows, header_index: int, delimiter: s
     """Makes every row as wide as the header. `closed` is false when the last line has no line ending."""
     rows = iter(rows)
     *above, header = (row for _, row in itertools.islice(rows, header_index + 1))
-    width, body, lines, short = len(header), [], [], []
+    body: list[list[str]] = []
+    width, lines, short = len(header), [], []
     for line, row in rows:
         if not any(row) or row == header or (row[0].startswith("#") and not any(row[1:])):
             continue

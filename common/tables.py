@@ -67,7 +67,7 @@ class Table:
         """The unit in brackets after the column's name, or in a row of units, in lower case."""
         return split_unit(column)[1] or self.units.get(column)
 
-    def line(self, row: int) -> int:
+    def line(self, row: int | np.integer) -> int:
         return int(self.lines[row])
 
     def texts(self, column: Any) -> np.ndarray:

@@ -148,8 +148,8 @@ def check_fps(fps: Any, source: object) -> float:
     except (TypeError, ValueError, OverflowError):
         pass
     raise InputError(
-        f"{source}: a frame rate of {str(fps)[:8]} is not between {limits.SLOWEST_FPS} and {limits.FASTEST_FPS:,} a "
-        "second; pass the right one with --fps"
+        f"{source}: a frame rate of {str(fps)[:8]} is not between {limits.SLOWEST_FPS} and "
+        f"{limits.FASTEST_FPS:,} a second; pass the right one with --fps"
     )
 
 

@@ -124,7 +124,8 @@ def _read_sections(path: Path) -> dict[str, Statements]:
 
 
 def _read_blocks(path: Path, statements: Statements) -> dict[str, _Fields]:
-    blocks, start = {}, 0
+    blocks: dict[str, _Fields] = {}
+    start = 0
     for index, (line, words) in enumerate(statements):
         if words[0].lower() == "end":
             block, start = statements[start:index], index + 1

@@ -12,8 +12,8 @@ from ...common.tables import Table, split_unit
 from .names import names_by_count
 
 PERSON = ("person", "person_id", "track_id", "track", "individual", "subject")
-JOINT = ("joint", "joint_name", "keypoint", "landmark", "landmark_name", "marker", "bodypart", "name")
-JOINT += ("joint_id", "keypoint_id", "landmark_id", "landmark_index")
+JOINT = ["joint", "joint_name", "keypoint", "landmark", "landmark_name", "marker", "bodypart", "name"]
+JOINT += ["joint_id", "keypoint_id", "landmark_id", "landmark_index"]
 TIME = ("time", "timestamp", "time_s", "seconds", "t")
 MILLISECONDS = ("time_ms", "timestamp_ms")
 FRAME = ("frame", "frame_id", "frame_index", "frame_idx", "frame_number", "frame_num", "frame#")
