@@ -96,10 +96,10 @@ def _animate(scene: Scene, step: float, path: Path) -> None:
         for artist in (*_draw(axes, scene, range(len(scene.person_ids)), frame), clock):
             axes.draw_artist(artist)
             artist.remove()
-        images.append(Image.fromarray(np.array(canvas.buffer_rgba())[..., :3]))
+        images.append(np.array(canvas.buffer_rgba())[..., :3])
     # One palette for all frames is quick, and keeps the colours from flickering.
     palette = Image.fromarray(np.vstack([images[0], images[-1]])).quantize(96, Image.Quantize.MAXCOVERAGE)
-    first, *rest = (image.quantize(palette=palette, dither=Image.Dither.NONE) for image in images)
+    first, *rest = (Image.fromarray(image).quantize(palette=palette, dither=Image.Dither.NONE) for image in images)
     durations = [round(1000 * step)] * len(rest) + [800]
     first.save(path, save_all=True, append_images=rest, duration=durations, loop=0, optimize=False)
 

@@ -26,7 +26,8 @@ def roll_out(model: Model, history: np.ndarray, frames: float, image_size: Image
     origin = np.nan_to_num(np.fmax.reduce(history, axis=(1, 2), keepdims=True)).round(-2)
     origin *= model.spec.axes == 3
     history = history - origin
-    positions, radii = [], []
+    positions: list[np.ndarray] = []
+    radii: list[np.ndarray] = []
     for _ in range(max(int(np.ceil((frames - _SLACK) / future)), 1)):
         step = model.predict(history, image_size)
         positions.append(step.positions + origin)

@@ -67,7 +67,7 @@ def find_body(names: tuple[str, ...], parents: tuple[int, ...] | None = None) ->
     spellings = _spellings(names)
     # A BVH file may borrow ASF's names for the joints that start those bones. It has End Sites too.
     asf = {"lfemur", "lhipjoint"} <= spellings.keys() and not any(key.endswith("end") for key in spellings)
-    body = {}
+    body: dict[str, int | None] = {}
     for side in SIDES:
         for limb in LIMBS:
             if asf:
