@@ -5,6 +5,9 @@ It minimises, over both streams' `J`,
     Σ ν ‖J‖* + λ/2 ‖P (J - J_GP)‖² + γ/2 ‖(I - PᵀP)(J - J_GP)‖²  +  μ/2 ‖P J_head - P J_body‖²
 
 where `P` picks the label rows. The γ term is not in Eq. 5, whose minimum ignores the features without it.
+
+Eqs. 7 to 10 need only `S = K - M/φ`, the matrix that Eq. 17 decomposes. An iteration is `J = threshold(S)`,
+then the K step from `2J - S`, then `S += K - J`, which over-relaxation lengthens.
 """
 
 from typing import Any, NamedTuple
@@ -13,11 +16,10 @@ import jax
 import jax.numpy as jnp
 
 from .gpr import precise
-from .thresholding import threshold, threshold_near
+from .thresholding import Spectrum, threshold, threshold_top
 
 RELAXATION = 1.6
-# Each iteration with an eigendecomposition is followed by this many that reuse it.
-_CHEAP_ITERATIONS = 3
+_COASTING_STEPS = 20
 
 
 class Objective(NamedTuple):
@@ -32,79 +34,97 @@ class Objective(NamedTuple):
 
 
 class Solution(NamedTuple):
-    matrix: Any  # J, [stream, row, column]
+    labels: Any  # P J, [stream, sector, column]
     primal: Any  # ‖J - K‖, relative to the label rows of J_GP
-    dual: Any  # φ ‖K - K_before‖, relative to λ times those rows
-    iterations: Any
+    dual: Any  # What the objective's subgradient lacks of zero, φ ‖J - K‖, relative to λ times those rows
+    iterations: Any  # Those with an eigendecomposition of their own.
     converged: Any
 
 
-class _State(NamedTuple):
-    split: jax.Array  # K
-    multiplier: jax.Array  # M / φ
+_Carry = tuple[jax.Array, Solution, Any]
 
 
 @precise
 def solve(
-    target: jax.Array, start: jax.Array, weights: Objective, sectors: int, tolerance: Any, max_iterations: Any
+    target: jax.Array, start: jax.Array, weights: Objective, tolerance: Any, max_iterations: Any
 ) -> Solution:
     """Runs the ADMM until both residuals are within `tolerance`.
 
     Args:
-      target: J_GP, `[stream, row, column]`: `sectors` label rows, then the features and a constant row.
+      target: J_GP, `[stream, row, column]`, with the label rows first.
       start: The label rows to start from, `[stream, sector, column]`.
     """
-    phi = penalty(weights)
+    sectors, phi = start.shape[1], _penalty(weights)
     levels = jnp.stack([weights.head_rank, weights.body_rank]) / phi
     size = jnp.linalg.norm(target[:, :sectors].ravel()) + 1e-12
+    dual_scale = phi / jnp.maximum(weights.head_fit, weights.body_fit)
+    limit = tolerance * size / jnp.maximum(dual_scale, 1)
 
-    def advance(state: _State, low_rank: jax.Array) -> _State:
-        pulled = RELAXATION * low_rank + (1 - RELAXATION) * state.split + state.multiplier
-        split = _nearest_fit(pulled, target, weights, phi, sectors)
-        return _State(split, pulled - split)
+    def label_gap(labels: jax.Array, state: jax.Array) -> jax.Array:
+        return _fit_labels(2 * labels - state, target[:, :sectors], weights, phi) - labels
 
-    def iterate(carry: tuple[_State, Solution]) -> tuple[_State, Solution]:
-        before, last = carry
-        low_rank, spectra = jax.vmap(threshold)(before.split - before.multiplier, levels)
-        state = advance(before, low_rank)
-        # Only exact iterations are judged, so the cheap ones cannot spoil the answer.
-        primal = jnp.linalg.norm((low_rank - state.split).ravel()) / size
-        dual = jnp.linalg.norm((state.split - before.split).ravel()) / size
-        dual *= phi / jnp.maximum(weights.head_fit, weights.body_fit)
-        converged = jnp.maximum(primal, dual) <= tolerance
+    def coast(state: jax.Array, shift: jax.Array, spectra: Spectrum, steps: jax.Array) -> jax.Array:
+        """Iterates on the label rows alone, `state + shift`, for as long as the last eigenvectors fit them."""
 
-        def cheap(_: Any, state: _State) -> _State:
-            return advance(state, jax.vmap(threshold_near)(state.split - state.multiplier, levels, spectra))
+        def step(carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+            shift, left = carry
+            labels, trusted = jax.vmap(threshold_top)(spectra, shift)
+            gap = label_gap(labels, state + shift) * trusted.all()
+            return shift + RELAXATION * gap, (left - 1) * (jnp.linalg.norm(gap.ravel()) > limit)
 
-        state = jax.lax.fori_loop(0, _CHEAP_ITERATIONS, cheap, state)
-        return state, Solution(low_rank, primal, dual, last.iterations + 1 + _CHEAP_ITERATIONS, converged)
+        return state + jax.lax.while_loop(lambda carry: carry[1] > 0, step, (shift, steps))[0]
 
-    def unfinished(carry: tuple[_State, Solution]) -> jax.Array:
+    def iterate(carry: _Carry) -> _Carry:
+        state, last, coasting = carry
+        low_rank, spectra = jax.vmap(threshold)(state, levels)
+        (labels, rest), (label_state, rest_state) = (
+            jnp.split(x, [sectors], axis=1) for x in (low_rank, state)
+        )
+        gap = label_gap(labels, label_state)
+        rest_gap = (weights.features * target[:, sectors:] + phi * (2 * rest - rest_state)) / (
+            weights.features + phi
+        ) - rest
+        distance = jnp.sqrt(jnp.sum(gap**2) + jnp.sum(rest_gap**2))
+        # Only exact iterations are judged, and once they stop improving there is no more coasting. So it can
+        # spoil neither the answer nor the ADMM's guarantee of reaching it.
+        coasting &= (distance / size < last.primal) & (distance > limit)
+        label_state = coast(label_state, RELAXATION * gap, spectra, _COASTING_STEPS * coasting)
+        state = jnp.concatenate([label_state, rest_state + RELAXATION * rest_gap], axis=1)
+        primal = distance / size
+        return (
+            state,
+            Solution(labels, primal, primal * dual_scale, last.iterations + 1, distance <= limit),
+            coasting,
+        )
+
+    def unfinished(carry: _Carry) -> jax.Array:
         last = carry[1]
         return ~last.converged & ~jnp.isnan(last.primal) & (last.iterations < max_iterations)
 
     # With γ = 0 the other rows are zero at the minimum, so they start there.
     first = jnp.concatenate([start, target[:, sectors:] * (weights.features > 0)], axis=1)
-    unsolved = Solution(first, jnp.inf + size, jnp.inf + size, 0, False)
-    return jax.lax.while_loop(unfinished, iterate, (_State(first, jnp.zeros_like(first)), unsolved))[1]
+    unsolved = Solution(start, jnp.inf + size, jnp.inf + size, 0, False)
+    return jax.lax.while_loop(unfinished, iterate, (first, unsolved, True))[1]
 
 
-def penalty(weights: Objective) -> jax.Array:
-    """φ in Eq. 6: the geometric mean of the least and greatest curvature, at which ADMM is quickest."""
+def _penalty(weights: Objective) -> jax.Array:
+    """φ in Eq. 6.
+
+    The geometric mean of the least and greatest curvature takes the fewest iterations. But at φ = γ the
+    feature rows of S never move, so coasting does nearly all the work. Hence γ, unless that is far off.
+    """
     held = jnp.where(weights.features > 0, weights.features, weights.head_fit)
     least = jnp.minimum(jnp.minimum(weights.head_fit, weights.body_fit), held)
     greatest = jnp.maximum(jnp.maximum(weights.head_fit, weights.body_fit) + 2 * weights.coupling, held)
-    return jnp.sqrt(least * greatest)
+    best = jnp.sqrt(least * greatest)
+    return jnp.clip(held, best / 3, best * 3)
 
 
-def _nearest_fit(
-    point: jax.Array, target: jax.Array, weights: Objective, phi: jax.Array, sectors: int
-) -> jax.Array:
-    """The K step (Eq. 8). For each label entry, Eqs. 22 and 23 are a 2 by 2 system in head and body."""
-    head = weights.head_fit * target[0, :sectors] + phi * point[0, :sectors]
-    body = weights.body_fit * target[1, :sectors] + phi * point[1, :sectors]
+def _fit_labels(point: jax.Array, target: jax.Array, weights: Objective, phi: jax.Array) -> jax.Array:
+    """The K step (Eq. 8) on the label rows. For each entry, Eqs. 22 and 23 are a 2 by 2 system."""
+    head = weights.head_fit * target[0] + phi * point[0]
+    body = weights.body_fit * target[1] + phi * point[1]
     mu = weights.coupling
     head_weight, body_weight = weights.head_fit + mu + phi, weights.body_fit + mu + phi
-    labels = jnp.stack([body_weight * head + mu * body, mu * head + head_weight * body])
-    rest = (weights.features * target[:, sectors:] + phi * point[:, sectors:]) / (weights.features + phi)
-    return jnp.concatenate([labels / (head_weight * body_weight - mu**2), rest], axis=1)
+    solved = jnp.stack([body_weight * head + mu * body, mu * head + head_weight * body])
+    return solved / (head_weight * body_weight - mu**2)

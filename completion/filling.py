@@ -37,7 +37,7 @@ def fill(recording: Recording, settings: Settings, seed: int = 0, process: Proce
     process = process or fit_process(recording, settings)
     layout = tiles.covering(recording, TILE_FRAMES)
     guess = interpolate(recording, process, layout)
-    people = low_rank.reduce_people(recording, settings, guess.sharp, np.ones(len(recording.time), bool))
+    people = low_rank.reduce_people(recording, settings, guess.sharp)
 
     folds = assign_folds(recording, settings.folds)
     truth = np.where(folds >= 0, sectors.sector_of(recording.angles, recording.sectors), -1)

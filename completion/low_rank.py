@@ -4,7 +4,7 @@ Every iterate lies in the row space of both streams' J_GP and starting labels. I
 space the problem is the same, and has as many columns as those have rows, however long the recording.
 """
 
-import functools
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -26,9 +26,9 @@ class Reduced(NamedTuple):
 
 
 def reduce_people(
-    recording: Recording, settings: Settings, sharp: np.ndarray, wanted: np.ndarray
+    recording: Recording, settings: Settings, sharp: np.ndarray, wanted: np.ndarray | None = None
 ) -> list[Reduced]:
-    """Builds J_GP (Eq. 4) from the GP's `[frame, stream, sector]`. Answers will cover `wanted`, `[frame]`."""
+    """Builds J_GP (Eq. 4) from the GP's `[frame, stream, sector]`. Answers cover the `wanted` frames, or all."""
     given, known = recording.given[..., None], sectors.one_hot(recording.angles, recording.sectors)
     labels, start = np.where(given, known, sharp), None
     if settings.weak_start and recording.weak is not None:
@@ -43,15 +43,27 @@ def reduce_people(
         ]
         rows = np.concatenate([part.reshape(frames, -1) for part in parts], axis=1, dtype=float).T
         # Dividing by the length gives ν one meaning for all lengths. The ridge is for rows that repeat.
-        factor = np.linalg.cholesky(rows @ rows.T / frames + 1e-10 * np.eye(len(rows)))
-        people.append(Reduced(factor, rows[:, wanted[span]]))
+        gram = linalg.blas.dsyrk(1 / frames, rows, lower=True)
+        gram[np.diag_indices_from(gram)] += 1e-10
+        factor = linalg.cholesky(gram, lower=True, overwrite_a=True, check_finite=False)
+        people.append(Reduced(factor, rows if wanted is None else rows[:, wanted[span]]))
     return people
 
 
 def other_rows(recording: Recording) -> np.ndarray:
-    """`[frame, stream, row]`: what J holds below the labels, which is the features and a constant."""
-    ones = np.ones((len(recording.time), 2, 1), np.float32)
-    return ones if recording.features is None else np.concatenate([recording.features.own, ones], axis=-1)
+    """`[frame, stream, row]`: what J holds below the labels, which is a constant, the features, and zeros."""
+    rows = np.zeros((len(recording.time), 2, _height(recording) - recording.sectors), np.float32)
+    rows[..., 0] = 1
+    if recording.features is not None:
+        rows[..., 1 : 1 + recording.features.own.shape[-1]] = recording.features.own
+    return rows
+
+
+def _height(recording: Recording) -> int:
+    if recording.features is None:
+        return recording.sectors + 1
+    # Zero rows change nothing, but products are much quicker at a multiple of the vector registers' width.
+    return 16 * math.ceil((recording.sectors + 1 + recording.features.own.shape[-1]) / 16)
 
 
 class Problems:
@@ -60,7 +72,7 @@ class Problems:
     def __init__(self, people: Sequence[Reduced], recording: Recording, settings: Settings):
         self._people, self._settings, self._sectors = people, settings, recording.sectors
         factors = np.stack([person.factor for person in people], dtype=np.float32)
-        rows = self._sectors + 1 + (0 if recording.features is None else recording.features.own.shape[-1])
+        rows = _height(recording)
         targets = factors[:, : 2 * rows].reshape(len(people), 2, rows, -1)
         starts = targets[:, :, : self._sectors]
         if factors.shape[1] > 2 * rows:
@@ -71,20 +83,19 @@ class Problems:
     def solve(self, weights: admm.Objective) -> tuple[np.ndarray, np.ndarray]:
         """The label rows `[wanted frame, stream, sector]`, and whether each problem converged."""
         stop = np.float32(self._settings.tolerance), np.int32(self._settings.max_iterations)
-        solution = self._batches.map(_solve, admm.Objective(*np.float32(weights)), *stop, self._sectors)
+        solution = self._batches.map(_solve, admm.Objective(*np.float32(weights)), *stop)
         answers = [
             person.wanted.T
             @ linalg.solve_triangular(
                 person.factor.T, rows.reshape(2 * self._sectors, -1).T, check_finite=False
             )
-            for person, rows in zip(self._people, solution.matrix, strict=True)
+            for person, rows in zip(self._people, solution.labels, strict=True)
         ]
         return np.concatenate(answers).reshape(-1, 2, self._sectors), solution.converged
 
 
-@functools.partial(jax.jit, static_argnums=4)
+@jax.jit
 def _solve(
-    batch: tuple[jax.Array, jax.Array], weights: admm.Objective, tolerance: float, iterations: int, count: int
+    batch: tuple[jax.Array, jax.Array], weights: admm.Objective, tolerance: float, iterations: int
 ) -> admm.Solution:
-    solution = jax.vmap(lambda *one: admm.solve(*one, weights, count, tolerance, iterations))(*batch)
-    return solution._replace(matrix=solution.matrix[:, :, :count])
+    return jax.vmap(lambda target, start: admm.solve(target, start, weights, tolerance, iterations))(*batch)

@@ -59,7 +59,7 @@ class Settings:
     variance: float = 0.9
     components: int = 32
     tolerance: float = 1e-4
-    max_iterations: int = 400
+    max_iterations: int = 200
 
     def __post_init__(self) -> None:
         for name, choices in (("kernel", KERNELS), ("tuner", TUNERS)):

@@ -132,10 +132,8 @@ def _fold_hits(
     targets = jnp.moveaxis(jnp.concatenate([rows, data.other], axis=-1) * data.scale[..., None, None], 1, -1)
 
     def solve(target: jax.Array) -> admm.Solution:
-        return admm.solve(
-            target, target[:, :count], weights, count, settings.tolerance, settings.max_iterations
-        )
+        return admm.solve(target, target[:, :count], weights, settings.tolerance, settings.max_iterations)
 
     solution = jax.lax.map(solve, targets)
-    right = solution.matrix[:, :, :count].argmax(axis=2).swapaxes(1, 2) == data.labels.argmax(axis=-1)
+    right = solution.labels.argmax(axis=2).swapaxes(1, 2) == data.labels.argmax(axis=-1)
     return jnp.where(solution.converged.all(), jnp.sum(right & (data.folds == fold)), jnp.nan)

@@ -11,37 +11,37 @@ import jax.numpy as jnp
 
 
 class Spectrum(NamedTuple):
-    """The left singular vectors `[row, row]` and the singular values `[row]` of a matrix."""
+    """What thresholding one matrix learned, for thresholding others like it."""
 
-    vectors: jax.Array
-    values: jax.Array
+    vectors: jax.Array  # V, [row, row]
+    turned: jax.Array  # Vᵀ A, [row, column]
+    kept: jax.Array  # max(0, 1 - τ/s), [row]
+    slopes: jax.Array  # The divided differences of `kept` in s², [row, row]
 
 
 def threshold(matrix: jax.Array, level: jax.Array) -> tuple[jax.Array, Spectrum]:
     """Lowers every singular value by `level`, to zero at the least."""
     squares, vectors = jnp.linalg.eigh(matrix @ matrix.T, symmetrize_input=False)
     values = jnp.sqrt(jnp.maximum(squares, 1e-12))
-    shrink = (vectors * _kept(values, level)[None]) @ vectors.T
-    return shrink @ matrix, Spectrum(vectors, values)
+    kept, turned = jnp.maximum(1 - level / values, 0), vectors.T @ matrix
+    return vectors @ (kept[:, None] * turned), Spectrum(vectors, turned, kept, _slopes(values, level))
 
 
-def threshold_near(matrix: jax.Array, level: jax.Array, near: Spectrum) -> jax.Array:
-    """`threshold` by matrix products alone, exact to first order in the distance from the matrix of `near`.
+def threshold_top(near: Spectrum, shift: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """The top rows of `threshold`, once `shift` is added to those rows of `near`'s matrix, to first order.
 
     This is the Daleckii-Krein formula: in the old eigenvectors, a change in the Gram matrix changes its
-    function entry by entry, by the function's divided differences.
+    function entry by entry, by the function's divided differences. It needs only thin products. Also returns
+    whether the change was small enough for the formula to be trusted.
     """
-    turned = near.vectors.T @ matrix
-    change = turned @ turned.T - jnp.diag(near.values**2)
-    shrink = jnp.diag(_kept(near.values, level)) + _divided_differences(near.values, level) * change
-    return (near.vectors @ shrink) @ turned
+    top = near.vectors[: len(shift)]
+    cross = shift @ near.turned.T + 0.5 * (shift @ shift.T) @ top
+    change = near.slopes * (jnp.concatenate([top, cross]).T @ jnp.concatenate([cross, top]))
+    shrink = top * near.kept[None] + top @ change
+    return shrink @ near.turned + (shrink @ top.T) @ shift, jnp.max(jnp.sum(change**2, axis=1)) < 0.25
 
 
-def _kept(values: jax.Array, level: jax.Array) -> jax.Array:
-    return jnp.maximum(1 - level / values, 0)
-
-
-def _divided_differences(values: jax.Array, level: jax.Array) -> jax.Array:
+def _slopes(values: jax.Array, level: jax.Array) -> jax.Array:
     """`(kept(a) - kept(b)) / (a² - b²)` for all pairs, in a form that is stable where they are close."""
     high, low = jnp.maximum(values[:, None], values[None]), jnp.minimum(values[:, None], values[None])
     above = jnp.where(low >= level, 1, jnp.maximum(high - level, 0) / jnp.maximum(high - low, 1e-12))

@@ -3,6 +3,7 @@
 import dataclasses
 import warnings
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -47,13 +48,21 @@ def _clear_winner(hits: Hits, start: Objective, others: list[Objective]) -> Obje
 
 
 def _bayes(hits: Hits, start: Objective, names: list[str], steps: int, seed: int) -> Objective:
-    from bayes_opt import BayesianOptimization
+    from bayes_opt import BayesianOptimization, acquisition
+
+    class Sampled(acquisition.UpperConfidenceBound):
+        """Takes the best of random points. Polishing it, the default, costs ten times as much as a trial."""
+
+        def suggest(self, *args: Any, **kwargs: Any) -> Any:
+            return super().suggest(*args, **{**kwargs, "n_random": 2000, "n_smart": 0})
 
     def weights_at(point: dict[str, float]) -> Objective:
         return start._replace(**{name: float(np.exp(value)) for name, value in point.items()})
 
     bounds = {name: tuple(np.log(getattr(_RANGES, name))) for name in names}
-    search = BayesianOptimization(None, bounds, random_state=seed, verbose=0, allow_duplicate_points=True)
+    search = BayesianOptimization(
+        None, bounds, Sampled(), random_state=seed, verbose=0, allow_duplicate_points=True
+    )
     search.set_gp_params(n_restarts_optimizer=0, alpha=1e-2)
     points = [{name: np.log(getattr(start, name)) for name in names}, *search.random_sample(steps // 3)]
     with warnings.catch_warnings():
