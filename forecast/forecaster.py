@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from pathlib import Path
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from ..common.outputs import PathLike
 from .clips import jumps
 from .conform import Conformed, conform
 from .matching import Overrides, brief, match_joints
-from .models import ImageSize, Model, load_model
+from .models import BASELINES, ImageSize, Model, load_model
 from .resampling import sample
 from .rollout import count_frames, roll_out
 from .tracks import Tracks
@@ -45,6 +46,8 @@ class Forecaster:
     @classmethod
     def load(cls, model: PathLike = "pretrained") -> "Forecaster":
         """`model` is `pretrained`, `zero_velocity`, `constant_velocity`, a workdir or a weights file."""
+        if model not in ("pretrained", *BASELINES) and not Path(model).exists():
+            raise InputError(f"{model}: no such model; give pretrained, {', '.join(BASELINES)} or a workdir")
         return cls(str(model))
 
     def model_for(self, tracks: Tracks, joints: Overrides = None) -> Model:

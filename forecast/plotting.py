@@ -98,8 +98,10 @@ def _animate(scene: Scene, step: float, path: Path) -> None:
             artist.remove()
         images.append(np.array(canvas.buffer_rgba())[..., :3])
     # One palette for all frames is quick, and keeps the colours from flickering.
-    palette = Image.fromarray(np.vstack([images[0], images[-1]])).quantize(96, Image.Quantize.MAXCOVERAGE)
-    first, *rest = (Image.fromarray(image).quantize(palette=palette, dither=Image.Dither.NONE) for image in images)
+    palette = Image.fromarray(np.vstack([images[0], images[-1]])).quantize(255, Image.Quantize.FASTOCTREE)
+    first, *rest = (
+        Image.fromarray(image).quantize(palette=palette, dither=Image.Dither.NONE) for image in images
+    )
     durations = [round(1000 * step)] * len(rest) + [800]
     first.save(path, save_all=True, append_images=rest, duration=durations, loop=0, optimize=False)
 

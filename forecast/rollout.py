@@ -3,7 +3,8 @@
 import numpy as np
 
 from ..common.errors import InputError
-from .models import ImageSize, Model, Prediction
+from .limbs import keep_lengths
+from .models import Baseline, ImageSize, Model, Prediction
 
 LONGEST_HORIZON = 10.0  # Seconds.
 # A rate such as 29.97 falls just short of a whole number of frames, and should not lose one for it.
@@ -25,11 +26,14 @@ def roll_out(model: Model, history: np.ndarray, frames: float, image_size: Image
     # The model's float32 would blur a body kilometres from the origin. Pixels must keep theirs.
     origin = np.nan_to_num(np.fmax.reduce(history, axis=(1, 2), keepdims=True)).round(-2)
     origin *= model.spec.axes == 3
-    history = history - origin
+    recorded = history = history - origin
     positions: list[np.ndarray] = []
     radii: list[np.ndarray] = []
     for _ in range(max(int(np.ceil((frames - _SLACK) / future)), 1)):
         step = model.predict(history, image_size)
+        # In 2D a limb does change its length, and a baseline must stay trivial.
+        if model.spec.axes == 3 and not isinstance(model, Baseline):
+            step = step._replace(positions=keep_lengths(step.positions, recorded, model.spec.joint_names))
         positions.append(step.positions + origin)
         if step.radius is not None:
             # The model takes its own forecast for fact, so each step's error adds to the one before.

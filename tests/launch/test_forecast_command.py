@@ -126,4 +126,4 @@ def test_real_files_give_a_whole_body_whose_limbs_keep_their_length(posecast, re
     body = find_body(future.joint_names)
     for a, b in BODY_BONES[:8]:
         lengths = np.linalg.norm(future.positions[0, :, body[a]] - future.positions[0, :, body[b]], axis=-1)
-        np.testing.assert_allclose(lengths, lengths[0], rtol=0.2)
+        np.testing.assert_allclose(lengths, lengths[0], rtol=0.1)
