@@ -36,7 +36,7 @@ class _Pen:
 _PAST = _Pen("recorded", "#3d4852", "#8d99a4", 2.6)
 _TRUTH = _Pen("what happened", "#2f9e8f", "#8fd0c7", 1.6)
 _FORECAST = _Pen("forecast", "#e2571e", "#f5a470", 2.6)
-_RADIUS_COLOUR = "#e2571e14"
+_RADIUS_COLOUR = "#fdefe8"
 
 
 def check_plot_name(path: str | Path) -> None:
@@ -127,7 +127,7 @@ def _draw(axes: Axes, scene: Scene, people: Sequence[int], frame: int, shift: fl
         heads = map(Circle, map(tuple, points[:, -1]), scene.head_radius[list(people)])
         drawn.append(PatchCollection(list(heads), fc="white", ec=pen.right, lw=pen.width))
     for collection in drawn:
-        collection.set_zorder(2)
+        collection.set_zorder(1 if collection is drawn[0] else 2)
         axes.add_collection(collection, autolim=False)
     return list(drawn)
 
@@ -149,7 +149,7 @@ def _legend(figure: Figure, scene: Scene) -> None:
     pens = (_PAST, _FORECAST, _TRUTH) if has_truth else (_PAST, _FORECAST)
     handles: list[Artist] = [Line2D([], [], color=pen.right, lw=pen.width, label=pen.label) for pen in pens]
     if not np.isnan(scene.radius).all():
-        handles.append(Patch(color=_FORECAST.right, alpha=0.15, lw=0, label="90% radius"))
+        handles.append(Patch(color=_RADIUS_COLOUR, label="90% radius"))
     figure.legend(handles=handles, loc="outside upper center", ncols=len(handles), frameon=False)
 
 

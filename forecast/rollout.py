@@ -9,6 +9,8 @@ from .models import Baseline, ImageSize, Model, Prediction
 LONGEST_HORIZON = 10.0  # Seconds.
 # A rate such as 29.97 falls just short of a whole number of frames, and should not lose one for it.
 _SLACK = 0.05
+# The power of time that keeps the radius's cover level over five seconds of held-out motion capture.
+_RADIUS_GROWTH = 1.25
 
 
 def count_frames(model: Model, horizon: float | None, fps: float) -> int:
@@ -35,8 +37,15 @@ def roll_out(model: Model, history: np.ndarray, frames: float, image_size: Image
         if model.spec.axes == 3 and not isinstance(model, Baseline):
             step = step._replace(positions=keep_lengths(step.positions, recorded, model.spec.joint_names))
         positions.append(step.positions + origin)
-        if step.radius is not None:
-            # The model takes its own forecast for fact, so each step's error adds to the one before.
-            radii.append(step.radius + np.nan_to_num(radii[-1][:, -1:]) if radii else step.radius)
+        radii += [] if step.radius is None else [step.radius]
         history = np.concatenate([history, step.positions], axis=1)[:, -past:]
-    return Prediction(np.concatenate(positions, axis=1), np.concatenate(radii, axis=1) if radii else None)
+    return Prediction(np.concatenate(positions, axis=1), _grown(radii) if radii else None)
+
+
+def _grown(radii: list[np.ndarray]) -> np.ndarray:
+    """The steps' radii, joined. Later steps take a forecast for fact, so the first one's is extended."""
+    radius, future = np.concatenate(radii, axis=1), radii[0].shape[1]
+    horizons = np.arange(future + 1, radius.shape[1] + 1)[None, :, None] / future
+    extended = np.fmax.reduce(radii[0], axis=1, keepdims=True) * horizons**_RADIUS_GROWTH
+    radius[:, future:] = np.maximum(radius[:, future:], np.nan_to_num(extended))
+    return radius
