@@ -10,6 +10,7 @@ import numpy as np
 
 from . import rotations
 from .symmetry import mirror, side_pairs
+from .wandering import wander
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Augmentation:
     mirror: bool
     size: float
     bones: float
+    drift: float
     damage: float
     camera: bool
 
@@ -55,11 +57,13 @@ def transform(
     key: jax.Array, windows: jax.Array, joint_names: Sequence[str], options: Augmentation
 ) -> jax.Array:
     """The same motion by another body, facing another way."""
-    bones_key, key = jax.random.split(key)
+    bones_key, drift_key, key = jax.random.split(key, 3)
     flip, size, angle, pitch, roll = jax.random.uniform(key, (5, len(windows)), minval=-1)
     axes = windows.shape[-1]
     if options.bones:
         windows = _reshape_body(bones_key, windows, joint_names, options.bones)
+    if options.drift:
+        windows += _drift(drift_key, windows, options.drift)
     if options.mirror and side_pairs(joint_names):
         windows = jnp.where((flip < 0)[:, None, None, None], mirror(windows, joint_names), windows)
     if not (options.size or options.heading or options.tilt):
@@ -74,7 +78,7 @@ def transform(
 
 
 def damage(key: jax.Array, history: jax.Array, share: float) -> jax.Array:
-    """Gives this `share` of histories the faults of real recordings: noise, gaps, lost joints, a late start."""
+    """Gives a `share` of the histories real faults: noise, gaps, lost joints, a late start."""
     # The windows were drawn at random, so the first few are as good as any.
     history, intact = jnp.split(history, [math.ceil(share * len(history))])
     count, frames, joints, _ = history.shape
@@ -89,6 +93,17 @@ def damage(key: jax.Array, history: jax.Array, share: float) -> jax.Array:
     hidden = (lost < 0.5 * loss**3) | ((lost > 1 - loss**2) & (jnp.abs(frame - gap_start) < gap_length / 4))
     hidden |= (late < 0.3) & (frame < start * (1 - 2 / frames))
     return jnp.concatenate([jnp.where(hidden[..., None], jnp.nan, shaken), intact])
+
+
+def _drift(key: jax.Array, windows: jax.Array, amount: float) -> jax.Array:
+    """`[window, frame, 1, axis]`: the whole body sliding about, as it does when estimated from video."""
+    count, frames, _, axes = windows.shape
+    share_key, path_key = jax.random.split(key)
+    radius = jnp.nan_to_num(jnp.sqrt(jnp.nanvar(windows[:, frames // 2], axis=1).sum(-1)))
+    reach = amount * radius * jax.random.uniform(share_key, (count,)) ** 2
+    # Height is estimated better than the place on the floor.
+    by_axis = np.array([1, 0.4, 1], np.float32)[None, None, :axes]
+    return (wander(path_key, (count, axes), frames, 3.0).mT * reach[:, None, None] * by_axis)[:, :, None]
 
 
 def _reshape_body(key: jax.Array, windows: jax.Array, joint_names: Sequence[str], amount: float) -> jax.Array:

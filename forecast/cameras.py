@@ -5,13 +5,13 @@ import jax.numpy as jnp
 import numpy as np
 
 from . import rotations
-from .dct import inverse_dct
+from .wandering import wander
 
 _IMAGE = np.array([1280.0, 720.0], np.float32).reshape(1, 1, 1, 2)
 
 
 def film(key: jax.Array, windows: jax.Array) -> jax.Array:
-    """`[window, frame, joint, xyz]` in metres, y up, to `[window, frame, joint, xy]` in pixels, NaN if hidden."""
+    """`[window, frame, joint, axis]` from metres with y up to pixels, NaN where hidden."""
     keys = jax.random.split(key, 5)
     view = _project(keys[0], windows)
     hidden = _occluded(keys[1], view)
@@ -33,16 +33,6 @@ def _project(key: jax.Array, windows: jax.Array) -> jax.Array:
     return seen[..., :2] * np.array([1, -1], np.float32).reshape(1, 1, 1, 2) / depth
 
 
-def _wander(key: jax.Array, shape: tuple[int, ...], frames: int, smoothness: jax.Array | float) -> jax.Array:
-    """`[*shape, frame]` random paths whose amplitude falls as frequency to the power `-smoothness`."""
-    # A cosine series is flat at both ends, so only the middle of a longer path is used.
-    frequency = jnp.arange(2 * frames).reshape((1,) * len(shape) + (-1,))
-    spectrum = (1 + frequency / 2) ** -smoothness * (frequency > 0)
-    paths = inverse_dct(jax.random.normal(key, (*shape, 2 * frames)) * spectrum) * (2 * frames) ** 0.5
-    paths = paths[..., frames // 2 : frames // 2 + frames]
-    return paths - paths.mean(-1, keepdims=True)
-
-
 def _move_camera(key: jax.Array, view: jax.Array) -> jax.Array:
     """A fixed camera, or one that follows the person, pans after something else, shakes and zooms."""
     count, frames = view.shape[:2]
@@ -53,8 +43,8 @@ def _move_camera(key: jax.Array, view: jax.Array) -> jax.Array:
     time = jnp.linspace(-0.5, 0.5, frames)[None, None]
 
     travel = jnp.nan_to_num(jnp.nanmean(jnp.diff(view, axis=1), axis=(1, 2)))[..., None] * frames
-    path = 0.12 * shake * _wander(keys[2], (count, 3), frames, 1.8 + 1.2 * smoothness)
-    path += 0.3 * pan * _wander(keys[3], (count, 3), frames, 4.0) * np.array([8, 2, 1]).reshape(1, 3, 1)
+    path = 0.12 * shake * wander(keys[2], (count, 3), frames, 1.8 + 1.2 * smoothness)
+    path += 0.3 * pan * wander(keys[3], (count, 3), frames, 4.0) * np.array([8, 2, 1]).reshape(1, 3, 1)
     shift = moving * (path[:, :2] + jnp.clip(2 * follow - 0.7, 0, 1) * travel * time)
     magnify = jnp.exp(jnp.clip(moving * 0.1 * zoom * path[:, 2:], -0.5, 0.5))
     return (view - shift.transpose(0, 2, 1)[:, :, None]) * magnify.transpose(0, 2, 1)[..., None]

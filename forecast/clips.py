@@ -26,7 +26,7 @@ def jumps(positions: np.ndarray) -> np.ndarray:
     offsets = positions[several] - np.nanmean(positions[several], axis=1, keepdims=True)
     radius = np.median(np.sqrt(np.nanmean((offsets**2).sum(-1), axis=1)))
     steps = np.nan_to_num(np.linalg.norm(np.diff(positions, axis=0), axis=-1)).max(-1)
-    usual = np.median(sliding_window_view(np.pad(steps, 3, mode="reflect"), 7), axis=1)
+    usual = np.median(sliding_window_view(np.pad(steps, 7, mode="reflect"), 15), axis=1)
     return 1 + np.flatnonzero(steps > np.maximum(radius, 2 * usual))
 
 

@@ -45,9 +45,7 @@ def fit(stage: Stage, variables: Any, workdir: Path, on_save: Callable[[Any], No
     place = devices.split if runs else devices.replicate
     advance = _train_many if runs else functools.partial(_train_one, batch_layout=layout)
     knobs, windows = place(stage.knobs), devices.replicate(stage.windows)
-    saved = devices.gather(
-        (_start_many if runs else _start_one)(recipe.network, knobs, place(variables)), runs
-    )
+    saved = devices.gather((_start_many if runs else _start_one)(recipe, knobs, place(variables)), runs)
 
     with contextlib.closing(Checkpoints(workdir, stage.name)) as checkpoints:
         step = checkpoints.step

@@ -23,11 +23,14 @@ class GraphLayer(nn.Module):
       own_node: Adds the identity to `A`, and gives each node a bias of its own, so that a node starts
         from its own features and knows which one it is.
       gain: Scales the initial `W` and `b`.
+      use_bias: False before a batch norm, which cancels `b`. Adam would turn the rounding error that is
+        left of its gradient into a random walk, and no two machines would train alike.
     """
 
     features: int
     own_node: bool = False
     gain: float = 1.0
+    use_bias: bool = True
 
     @nn.compact
     def __call__(self, inputs: jax.Array) -> jax.Array:
@@ -36,7 +39,7 @@ class GraphLayer(nn.Module):
         graph = self.param("graph", _uniform(bound), (nodes, nodes))
         weight = self.param("weight", _uniform(self.gain * bound), (width, self.features))
         bias_shape = (nodes if self.own_node else 1, 1, self.features)
-        bias = self.param("bias", _uniform(self.gain * bound), bias_shape)
+        bias = self.param("bias", _uniform(self.gain * bound), bias_shape) if self.use_bias else 0
         if self.own_node:
             graph = graph + jnp.eye(nodes)
         # The graph goes on the narrower side of the weights, where it costs less.
@@ -52,7 +55,7 @@ class GCN(nn.Module):
 
     Attributes:
       norm: `batch` is the paper's block: batch norm for each node and feature, tanh and dropout after
-        every layer. `layer` puts one layer norm before a block and a GELU inside it, and starts the whole
+        every layer. `layer` puts one layer norm before a block and a gated GELU inside it, and starts the whole
         network near zero.
     """
 
@@ -72,7 +75,7 @@ class GCN(nn.Module):
 
         def paper_layer(values: jax.Array) -> jax.Array:
             normalise = nn.BatchNorm(use_running_average=rate is None, axis=(0, 2), momentum=0.9)
-            return drop(jnp.tanh(normalise(GraphLayer(self.hidden)(values))))
+            return drop(jnp.tanh(normalise(GraphLayer(self.hidden, use_bias=False)(values))))
 
         if self.norm == "batch":
             state = paper_layer(inputs)
@@ -82,6 +85,7 @@ class GCN(nn.Module):
 
         state = GraphLayer(self.hidden, own_node=True)(inputs)
         for _ in range(self.blocks):
-            inner = GraphLayer(self.hidden, own_node=True)(nn.LayerNorm()(state))
-            state = state + GraphLayer(self.hidden, own_node=True)(drop(nn.gelu(inner)))
+            inner = GraphLayer(2 * self.hidden, own_node=True)(nn.LayerNorm()(state))
+            gate, value = jnp.split(inner, 2, axis=-1)
+            state = state + GraphLayer(self.hidden, own_node=True)(drop(nn.gelu(gate) * value))
         return GraphLayer(self.outputs, own_node=True, gain=0.01)(state)

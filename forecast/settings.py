@@ -29,6 +29,7 @@ _CHOICES = {
     "model.inputs": ("position", "velocity", "both"),
     "model.centre": ("none", "neck", "body"),
     "model.visibility": ("always", "pad", "predict"),
+    "train.optimiser": ("adam", "muon"),
     "train.schedule": ("exponential", "cosine"),
     "train.loss": ("smooth_l1", "distance", "pose"),
 }
@@ -78,7 +79,7 @@ def make_recipe(config: ConfigDict, network: Network, window_count: int) -> Reci
         network,
         Augmentation(**config.augment),
         steps=train.steps or train.epochs * -(-window_count // train.batch),
-        **{name: train[name] for name in ("batch", "epochs", "schedule", "loss")},
+        **{name: train[name] for name in ("batch", "epochs", "optimiser", "schedule", "loss")},
         **{name: train[name] for name in ("hard_joints", "curriculum", "reconstruct")},
     )
 

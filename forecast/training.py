@@ -7,9 +7,9 @@ import jax
 import jax.numpy as jnp
 import optax
 
-from . import augment, losses
+from . import augment, losses, optimisers
 from .cameras import film
-from .network import Network
+from .network import Network, Outputs
 from .visibility import is_seen
 from .windows import Windows, choose_windows, cumulative_weights, read_windows
 
@@ -17,8 +17,6 @@ from .windows import Windows, choose_windows, cumulative_weights, read_windows
 _VISIBILITY_WEIGHT = 0.5
 _RADIUS_WEIGHT = 0.05
 _WARM_UP = 0.03
-
-_DIRECTION = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam())
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,6 +28,7 @@ class Recipe:
     batch: int
     steps: int
     epochs: int
+    optimiser: str
     schedule: str
     loss: str
     hard_joints: int
@@ -54,13 +53,13 @@ class State(NamedTuple):
     optimiser: Any
 
 
-def initial_state(network: Network, knobs: Knobs, variables: Any = None) -> State:
+def initial_state(recipe: Recipe, knobs: Knobs, variables: Any = None) -> State:
     """New weights, or the given `variables` to fine-tune, which keep their own scale."""
     if variables is None:
-        spec = network.spec
+        network, spec = recipe.network, recipe.network.spec
         blank = jnp.zeros((1, spec.past, len(spec.joint_names), spec.axes))
         variables = {**network.init(jax.random.key(knobs.seed), blank), "constants": {"scale": knobs.scale}}
-    return State(variables, _DIRECTION.init(variables["params"]))
+    return State(variables, optimisers.direction(recipe.optimiser).init(variables["params"]))
 
 
 def train_steps(
@@ -89,7 +88,7 @@ def train_steps(
 
     state, total = jax.lax.fori_loop(first, first + count, one_step, (state, jnp.zeros(())))
     # The last step can ruin the weights after its own loss was taken.
-    return state, jnp.where(jnp.isfinite(optax.global_norm(state.variables)), total / count, jnp.nan)
+    return state, jnp.where(jnp.isfinite(optax.tree.norm(state.variables)), total / count, jnp.nan)
 
 
 class Batch(NamedTuple):
@@ -116,7 +115,7 @@ def draw_batch(recipe: Recipe, key: jax.Array, windows: Windows, cumulative: jax
 def update(
     recipe: Recipe, state: State, knobs: Knobs, batch: Batch, step: jax.Array, key: jax.Array
 ) -> tuple[State, jax.Array]:
-    """One step of Adam on clipped gradients, with decoupled weight decay."""
+    """One step on clipped gradients, with decoupled weight decay."""
     epoch = jnp.floor((step + 0.5) * (recipe.epochs / recipe.steps)).astype(jnp.int32)
 
     def objective(params: Any) -> tuple[jax.Array, Any]:
@@ -127,11 +126,11 @@ def update(
             rngs={"dropout": key},
             mutable=["batch_stats"],
         )
-        return _loss(recipe, outputs, batch, epoch), statistics
+        return total_loss(recipe, outputs, batch, epoch), statistics
 
     params = state.variables["params"]
     (loss, statistics), gradients = jax.value_and_grad(objective, has_aux=True)(params)
-    direction, optimiser = _DIRECTION.update(gradients, state.optimiser)
+    direction, optimiser = optimisers.direction(recipe.optimiser).update(gradients, state.optimiser)
     rate = learning_rate(recipe, knobs, step, epoch)
     params = jax.tree.map(lambda old, move: old - rate * (move + knobs.weight_decay * old), params, direction)
     return State({**state.variables, **statistics, "params": params}, optimiser), loss
@@ -144,7 +143,7 @@ def learning_rate(recipe: Recipe, knobs: Knobs, step: jax.Array, epoch: jax.Arra
     return knobs.learning_rate * jnp.minimum(done / _WARM_UP, 1) * (1 + jnp.cos(jnp.pi * done)) / 2
 
 
-def _loss(recipe: Recipe, outputs: Any, batch: Batch, epoch: jax.Array) -> jax.Array:
+def total_loss(recipe: Recipe, outputs: Outputs, batch: Batch, epoch: jax.Array) -> jax.Array:
     spec, architecture = recipe.network.spec, recipe.network.architecture
     frame = jnp.arange(-spec.past, spec.future)[None, :, None]
     in_reach = frame < losses.curriculum_frames(epoch, recipe.curriculum, architecture.horizon)

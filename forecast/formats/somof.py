@@ -90,7 +90,7 @@ def _path(folder: Path, benchmark: Benchmark, split: str, part: str) -> Path:
     path = folder / f"{benchmark.name}_{split}_{part}.json"
     if not path.is_file():
         raise InputError(
-            f"{path}: is missing, and SoMoF's {split} split needs it; check the folder and the split"
+            f"{path}: is missing, and SoMoF's {split} split needs it; check the folder and split"
         )
     return path
 

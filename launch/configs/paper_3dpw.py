@@ -1,6 +1,6 @@
 """Wang et al. (2021) on 3DPW, with every trick. They report VIM 38.58 on the validation split.
 
-    posecast train --config=paper_3dpw --data=SOMOF --config.data.pretrain=AMASS --body_model=SMPLH --workdir=DIR
+    posecast train --config=paper_3dpw --data=SOMOF --config.data.pretrain=AMASS --body_model=NPZ --workdir=W
 
 It trains eight networks; `--config.members="({},)"` trains the main one alone. The paper gives no batch
 size, so that one is ours.
@@ -32,12 +32,21 @@ def get_config() -> ConfigDict:
         radius=False,
     )
     config.augment.update(
-        reverse=0.5, speed=(1.0, 1.0), heading=False, tilt=0.0, mirror=False, size=0.0, bones=0.0, damage=0.0
+        reverse=0.5,
+        speed=(1.0, 1.0),
+        heading=False,
+        tilt=0.0,
+        mirror=False,
+        size=0.0,
+        bones=0.0,
+        drift=0.0,
+        damage=0.0,
     )
     config.train.update(
         batch=32,
         steps=0,
         epochs=50,
+        optimiser="adam",
         schedule="exponential",
         learning_rate=1e-3,
         decay=0.95,
