@@ -1,0 +1,141 @@
+"""The forecasting benchmarks, on generated walkers: a training step, one forecast, and a sweep."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+import torch
+import torch_peer
+from timing import Case, seconds
+
+from posecast.common.configs import with_fields
+from posecast.forecast import settings, training
+from posecast.forecast.clips import Clip
+from posecast.forecast.formats.somof import BENCHMARKS
+from posecast.forecast.models import TrainedModel
+from posecast.forecast.scoring import benchmark_spec
+from posecast.forecast.synthetic import walker
+from posecast.forecast.windows import cumulative_weights, list_windows
+from posecast.launch.configs import load_config
+
+ON_GPU = jax.default_backend() == "gpu"
+DEVICE = "cuda" if ON_GPU else "cpu"
+STEPS = 100 if ON_GPU else 10
+SPEC = benchmark_spec(BENCHMARKS["3dpw"])
+PAPER = {"train.batch": 128, "train.steps": 10**6, "train.curriculum": 0}
+
+start = jax.jit(training.initial_state, static_argnums=0)
+advance = jax.jit(training.train_steps, static_argnums=0, donate_argnums=1)
+
+
+class Run:
+    """One of our training runs, with a batch of its data."""
+
+    def __init__(self, name: str, changes: dict[str, Any]) -> None:
+        self.config = with_fields(load_config(name), changes)
+        people = [walker(10, SPEC.fps, 0.5 + seed / 10, heading=seed, seed=seed) for seed in range(16)]
+        clips = [Clip(person.positions[0, :, :13], SPEC.fps) for person in people]
+        self.windows = jax.device_put(list_windows(clips, SPEC, extend=True, overhang=0, balance=0))
+        self.network = settings.make_network(self.config, SPEC)
+        self.recipe = settings.make_recipe(self.config, self.network, len(self.windows.start))
+        self.knobs = settings.make_knobs(self.config, {}, member=0, held_out=-1)
+        self.state = start(self.recipe, self.knobs)
+        weights = cumulative_weights(self.windows, self.knobs.held_out)
+        self.batch = jax.jit(training.draw_batch, static_argnums=0)(
+            self.recipe, jax.random.key(0), self.windows, weights
+        )
+
+    def peer(self, dropout: float) -> torch_peer.Forecaster:
+        params = start(self.recipe, self.knobs).variables["params"]["GCN_0"]
+        return torch_peer.Forecaster(params, dropout).to(DEVICE)
+
+
+def train_step(compiled: bool) -> Case:
+    """Ours also draws and reverses its windows in each step; the peer is handed its batch."""
+    run = Run("paper_3dpw", PAPER)
+    trainer = torch_peer.Trainer(run.peer(run.config.train.dropout), compiled)
+    windows = torch.tensor(np.array(run.batch.target), device=DEVICE)
+
+    def ours() -> None:
+        run.state, _ = jax.block_until_ready(advance(run.recipe, run.state, run.knobs, run.windows, 0, STEPS))
+
+    def peer() -> None:
+        for _ in range(STEPS):
+            loss = trainer.step(windows)
+        loss.item()
+
+    def check() -> None:
+        """Without dropout, three steps from the same weights on the same batch give the same losses."""
+        state, knobs = start(run.recipe, run.knobs), run.knobs._replace(dropout=np.float32(0))
+        update, same = jax.jit(training.update, static_argnums=0), torch_peer.Trainer(run.peer(0.0))
+        for step in range(3):
+            state, loss = update(run.recipe, state, knobs, run.batch, step, jax.random.key(0))
+            np.testing.assert_allclose(loss, same.step(windows).item(), rtol=2e-3)
+
+    def extras(step_seconds: float) -> dict[str, float]:
+        layers = [layer for layer in run.state.variables["params"]["GCN_0"].values() if "graph" in layer]
+        products = sum(layer["weight"].size + 13 * min(layer["weight"].shape) for layer in layers)
+        # A multiplication and an addition; once forwards and twice backwards.
+        operations, rate = 2 * 3 * products * 13 * run.recipe.batch, matrix_product_rate()
+        return {"matmul_gflops": rate / 1e9, "matmul_share": operations / step_seconds / rate}
+
+    return Case(ours, peer, check, repeats=5, pieces=STEPS, extras=extras)
+
+
+def matrix_product_rate() -> float:
+    """Operations a second in one large float32 product."""
+    size = 8192 if ON_GPU else 2048
+    matrix, square = jax.random.normal(jax.random.key(0), (size, size)), jax.jit(lambda a: a @ a)
+    return 2 * size**3 / min(seconds(lambda: square(matrix).block_until_ready()) for _ in range(8))
+
+
+def forecast_latency() -> Case:
+    """From a NumPy history to a NumPy forecast."""
+    run, calls = Run("paper_3dpw", PAPER), 200
+    model, network = TrainedModel([run.network], [run.state.variables]), run.peer(0.5).eval()
+    history = np.array(run.batch.history[:1])
+
+    @torch.inference_mode()
+    def peer() -> np.ndarray:
+        return network(torch.from_numpy(history).to(DEVICE))[:, SPEC.past :].cpu().numpy()
+
+    return Case(
+        lambda: [model.predict(history) for _ in range(calls)],
+        lambda: [peer() for _ in range(calls)],
+        lambda: np.testing.assert_allclose(model.predict(history).positions, peer(), atol=1e-3),
+        repeats=9,
+        pieces=calls,
+    )
+
+
+def sweep() -> Case:
+    """16 small trainings under one vmap, against the same one after another; each side compiles once."""
+    run = Run("quick_3d", {"train.steps": 50})
+    knobs = settings.make_knobs(run.config, {"train.learning_rate": np.geomspace(1e-4, 3e-3, 16)}, 0, -1)
+
+    def train(own: training.Knobs) -> jax.Array:
+        state = training.initial_state(run.recipe, own)
+        return training.train_steps(run.recipe, state, own, run.windows, np.int32(0), np.int32(50))[1]
+
+    together, alone = jax.jit(jax.vmap(train)), jax.jit(train)
+
+    def ours() -> np.ndarray:
+        return np.array(together(knobs))
+
+    def peer() -> np.ndarray:
+        return np.array([alone(training.Knobs(*values)) for values in zip(*knobs, strict=True)])
+
+    return Case(ours, peer, lambda: np.testing.assert_allclose(ours(), peer(), rtol=1e-2), repeats=3)
+
+
+def cases() -> dict[str, Callable[[], Case]]:
+    # JAX rounds a GPU's float32 products to TF32 by default, so PyTorch is allowed the same.
+    torch.set_float32_matmul_precision("high" if ON_GPU else "highest")
+    return {
+        "train_step": functools.partial(train_step, compiled=False),
+        **({"train_step_compiled": functools.partial(train_step, compiled=True)} if ON_GPU else {}),
+        "forecast_latency": forecast_latency,
+        "sweep": sweep,
+    }
