@@ -167,7 +167,12 @@ def _find_up(poses: np.ndarray, segments: np.ndarray) -> tuple[str, str]:
 def _knees_bend_backwards(poses: np.ndarray, segments: np.ndarray) -> bool:
     """Whether the body is a mirror image, as it is in the left-handed axes of game engines."""
     across = poses[:, BODY_JOINTS.index("left_hip")] - poses[:, BODY_JOINTS.index("right_hip")]
-    hinges = np.stack(np.broadcast_arrays(segments[:, _THIGH], segments[:, _SHIN], across[:, None]), axis=-2)
-    sizes = np.linalg.norm(hinges, axis=-1).prod(axis=-1)
+    hinges = np.empty((len(poses), len(SIDES), 3, 3))
+    hinges[:, :, 0], hinges[:, :, 1], hinges[:, :, 2] = (
+        segments[:, _THIGH],
+        segments[:, _SHIN],
+        across[:, None],
+    )
+    sizes = np.sqrt(np.einsum("...i,...i", hinges, hinges).prod(axis=-1))
     sines = np.linalg.det(hinges[sizes > 0]) / sizes[sizes > 0]
-    return bool(len(sines) and sines.mean() < -0.2)
+    return bool(sines.sum() < -0.2 * len(sines))

@@ -119,10 +119,11 @@ class Forecaster:
 
 def _since_last_jump(recent: np.ndarray) -> np.ndarray:
     """Hides what came before a cut, an opening T-pose or a change of identity, which is not motion."""
-    steps = np.abs(np.diff(recent, axis=1)).max(axis=-1)
-    extent = np.fmax.reduce(np.fmax.reduce(recent, axis=2) - np.fmin.reduce(recent, axis=2), axis=(1, 2))
+    steps = np.abs(recent[:, 1:] - recent[:, :-1]) @ np.ones(recent.shape[-1])
+    some = recent[:, ::-8]
+    extent = np.fmax.reduce(np.fmax.reduce(some, axis=2) - np.fmin.reduce(some, axis=2), axis=(1, 2))
     # One stray joint is no reason to drop a history: most of the body must move.
-    moved = 2 * (steps > 0.15 * extent[:, None, None]).sum(axis=-1) > (steps >= 0).sum(axis=-1)
+    moved = 2 * (steps > 0.2 * extent[:, None, None]).sum(axis=-1) > (steps >= 0).sum(axis=-1)
     for person in np.flatnonzero(moved.any(axis=1)):
         cuts = [frame for frame in jumps(recent[person]) if moved[person, frame - 1]]
         recent[person, : max(cuts, default=0)] = np.nan
@@ -143,15 +144,14 @@ def _forecast(
     future = roll_out(model, history, at.max(), image_size)
     at = np.minimum(at, future.positions.shape[1])
 
-    def from_now(now: np.ndarray, later: np.ndarray) -> np.ndarray:
-        """Frames before the model's first are blended with the present, where that is known."""
-        return sample(np.concatenate([np.where(np.isnan(now), later[:, :1], now), later], axis=1), at)
-
-    positions = from_now(history[:, -1:], future.positions)
-    if future.radius is None:
-        return positions, None
-    radius = from_now(0 * history[:, -1:, :, 0], future.radius)
-    return positions, np.where(np.isnan(positions[..., 0]), np.nan, radius)
+    # The radius rides along as one more coordinate, which is 0 in the present.
+    now, later = history[:, -1:], future.positions
+    if future.radius is not None:
+        now = np.concatenate([now, 0 * now[..., :1]], axis=-1)
+        later = np.concatenate([later, future.radius[..., None]], axis=-1)
+    # Frames before the model's first are blended with the present, where that is known.
+    values = sample(np.concatenate([np.where(np.isnan(now), later[:, :1], now), later], axis=1), at)
+    return values[..., : model.spec.axes], None if future.radius is None else values[..., -1]
 
 
 def _for_everyone(values: np.ndarray, present: np.ndarray) -> np.ndarray:

@@ -1,7 +1,6 @@
 """Pictures of a forecast: a strip of poses, or an animation."""
 
 import dataclasses
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -68,7 +67,7 @@ def _strip(scene: Scene) -> Figure:
         # Whichever way the person travels, each pose gets the same room.
         columns = max(1.15 * size[0], 0.6 * size[1]) * np.arange(len(scene.time))
         for frame, shift in enumerate(columns - middles.filled(0)):
-            _draw(axes, scene, [person], frame, shift)
+            _draw(axes, scene, slice(person, person + 1), frame, shift)
         _frame(axes, poses + np.stack([columns - middles.filled(0), 0 * columns], axis=-1)[:, None])
         axes.set_xticks(columns, [_clock(seconds) for seconds in scene.time])
         if len(scene.person_ids) > 1:
@@ -93,7 +92,7 @@ def _animate(scene: Scene, step: float, path: Path) -> None:
     for frame, seconds in enumerate(scene.time):
         canvas.restore_region(background)
         clock = axes.text(0.02, 0.94, _clock(seconds), transform=axes.transAxes, color=_PAST.right)
-        for artist in (*_draw(axes, scene, range(len(scene.person_ids)), frame), clock):
+        for artist in (*_draw(axes, scene, slice(None), frame), clock):
             axes.draw_artist(artist)
             artist.remove()
         images.append(np.array(canvas.buffer_rgba())[..., :3])
@@ -106,30 +105,31 @@ def _animate(scene: Scene, step: float, path: Path) -> None:
     first.save(path, save_all=True, append_images=rest, duration=durations, loop=0, optimize=False)
 
 
-def _draw(axes: Axes, scene: Scene, people: Sequence[int], frame: int, shift: float = 0.0) -> list[Artist]:
+def _draw(axes: Axes, scene: Scene, people: slice, frame: int, shift: float = 0.0) -> list[Artist]:
     """Adds these people at one moment, and returns what it added from back to front."""
     move = np.array([shift, 0.0])
     future = scene.time[frame] > 0
     layers = [(scene.recorded, _TRUTH), (scene.forecast, _FORECAST)] if future else [(scene.recorded, _PAST)]
-    discs = [
-        Circle(tuple(centre + move), radius)
-        for person in people
-        for centre, radius in zip(scene.forecast[person, frame], scene.radius[person, frame], strict=True)
-        if radius > 0
-    ]
-    drawn: list[LineCollection | PatchCollection] = [PatchCollection(discs, fc=_RADIUS_COLOUR, ec="none")]
+    discs = _circles(scene.forecast[people, frame] + move, scene.radius[people, frame])
+    drawn: list[Artist] = [PatchCollection(discs, fc=_RADIUS_COLOUR, ec="none", zorder=1)]
     order = np.argsort(~scene.left, kind="stable")
     for poses, pen in layers:
-        points = poses[list(people), frame] + move
+        points = poses[people, frame] + move
         lines = points[:, scene.bones[order]].reshape(-1, 2, 2)
         colours = [pen.left if left else pen.right for left in scene.left[order]]
-        drawn.append(LineCollection(list(lines), colors=colours, linewidths=pen.width, capstyle="round"))
-        heads = map(Circle, map(tuple, points[:, -1]), scene.head_radius[list(people)])
-        drawn.append(PatchCollection(list(heads), fc="white", ec=pen.right, lw=pen.width))
-    for collection in drawn:
-        collection.set_zorder(1 if collection is drawn[0] else 2)
-        axes.add_collection(collection, autolim=False)
-    return list(drawn)
+        x, y = points[:, :-2].reshape(-1, 2).T
+        heads = _circles(points[:, -1], scene.head_radius[people])
+        drawn += [
+            Line2D(x, y, ls="", marker="o", ms=1.5 * pen.width, mew=0, color=pen.right, zorder=2),
+            LineCollection(list(lines), colors=colours, lw=pen.width, capstyle="round", zorder=2),
+            PatchCollection(heads, fc="white", ec=pen.right, lw=pen.width, zorder=2),
+        ]
+    return [axes.add_artist(artist) for artist in drawn]
+
+
+def _circles(centres: np.ndarray, radii: np.ndarray) -> list[Circle]:
+    shown = (radii > 0) & ~np.isnan(centres[..., 0])
+    return [Circle((x, y), radius) for (x, y), radius in zip(centres[shown], radii[shown], strict=True)]
 
 
 def _frame(axes: Axes, points: np.ndarray) -> None:

@@ -13,15 +13,17 @@ def sample(values: np.ndarray, at: np.ndarray) -> np.ndarray:
     taken, seen or not. Times outside the frames give NaN. Returns `[person, time, ...]`.
     """
     last = values.shape[1] - 1
-    at = np.atleast_2d(np.where(np.abs(at - np.round(at)) < _SAME_FRAME, np.round(at), at))
-    inside = np.clip(at, 0, last)
+    nearest = np.rint(at)
+    at = np.atleast_2d(np.where(np.abs(at - nearest) < _SAME_FRAME, nearest, at))
+    inside = np.minimum(np.maximum(at, 0), last)
     people = np.arange(len(values))[:, None]
-    before = values[people, np.floor(inside).astype(int)]
+    before = values[people, inside.astype(int)]
     after = values[people, np.ceil(inside).astype(int)]
     shape = at.shape + (1,) * (values.ndim - 2)
     share = (inside % 1).reshape(shape)
     blend = before + share * (after - before)
-    blend = np.where(np.isnan(blend), np.where(share < 0.5, before, after), blend)
+    if (gaps := np.isnan(blend)).any():
+        blend = np.where(gaps, np.where(share < 0.5, before, after), blend)
     return np.where((at == inside).reshape(shape), blend, np.nan)
 
 

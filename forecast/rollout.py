@@ -26,8 +26,8 @@ def roll_out(model: Model, history: np.ndarray, frames: float, image_size: Image
     """At least `frames` future frames of `[n, past, joint, axes]`, all in the model's rate and units."""
     past, future = model.spec.past, model.spec.future
     # The model's float32 would blur a body kilometres from the origin. Pixels must keep theirs.
-    origin = np.nan_to_num(np.fmax.reduce(history, axis=(1, 2), keepdims=True)).round(-2)
-    origin *= model.spec.axes == 3
+    origin = np.fmax.reduce(history[:, -1:], axis=2, keepdims=True).round(-2)
+    origin[np.isnan(origin) | (model.spec.axes == 2)] = 0
     recorded = history = history - origin
     positions: list[np.ndarray] = []
     radii: list[np.ndarray] = []
@@ -44,6 +44,8 @@ def roll_out(model: Model, history: np.ndarray, frames: float, image_size: Image
 
 def _grown(radii: list[np.ndarray]) -> np.ndarray:
     """The steps' radii, joined. Later steps take a forecast for fact, so the first one's is extended."""
+    if len(radii) == 1:
+        return radii[0]
     radius, future = np.concatenate(radii, axis=1), radii[0].shape[1]
     horizons = np.arange(future + 1, radius.shape[1] + 1)[None, :, None] / future
     extended = np.fmax.reduce(radii[0], axis=1, keepdims=True) * horizons**_RADIUS_GROWTH

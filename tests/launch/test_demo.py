@@ -10,9 +10,9 @@ def test_the_demo_does_both_jobs_and_may_be_run_again(posecast, tmp_path, monkey
     folder = tmp_path / "posecast_demo"
     folder.mkdir()
     (folder / "notes.txt").write_text("mine")
-    for _ in range(2):
-        outcome = posecast("demo")
-        assert outcome.status == 0 and "synthetic" in outcome.err
+    outcome = posecast("demo")
+    assert outcome.status == 0 and "synthetic" in outcome.err
+    assert posecast("demo").status == 0
     assert (folder / "notes.txt").read_text() == "mine"
 
     walk, future = read_tracks(folder / "walk.npz"), read_tracks(folder / "future.csv")
