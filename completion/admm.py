@@ -64,7 +64,7 @@ def solve(
         return _fit_labels(2 * labels - state, target[:, :sectors], weights, phi) - labels
 
     def coast(state: jax.Array, shift: jax.Array, spectra: Spectrum, steps: jax.Array) -> jax.Array:
-        """Iterates on the label rows alone, `state + shift`, for as long as the last eigenvectors fit them."""
+        """Iterates on the label rows alone, `state + shift`, while the last eigenvectors fit them."""
 
         def step(carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
             shift, left = carry

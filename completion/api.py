@@ -11,7 +11,7 @@ from ..common.errors import InputError
 from ..common.outputs import PathLike
 from ..common.progress import say
 from ..common.tables import Table
-from . import report
+from . import low_rank, report
 from .crops import read_crops
 from .features import FeatureSource, read_features, with_features
 from .filling import Filled, fill
@@ -32,7 +32,7 @@ def complete(
     sector_start: float = 0.0,
     features: FeatureSource | None = None,
     every: float | None = None,
-    config: Any = None,
+    config: Any = "default",
 ) -> pd.DataFrame:
     """Fills in the empty `head` and `body` cells of a label table.
 
@@ -43,7 +43,7 @@ def complete(
       sector_start: Where sector 0 begins, in degrees.
       features: An `.npz` file or a dict, with arrays `head` and `body` that have a row for each of `frame`.
       every: Adds rows this many seconds (or frames) apart, for a table that lists only keyframes.
-      config: A completion config, or a dict of the fields of `Settings` to change.
+      config: `default`, `paper`, a completion config, or a dict of the fields of `Settings` to change.
 
     Returns:
       A copy with the labels filled, and `head_sector`, `head_confidence`, `head_given` and the same for the
@@ -52,7 +52,7 @@ def complete(
     Raises:
       InputError: If the table is ambiguous or cannot be used.
     """
-    settings = Settings.from_config(config or {})
+    settings = Settings.from_config(config)
     labels = prepare(
         Table.from_frame(frame), Compass(angles, sectors, sector_start), settings, features, every
     )
@@ -68,7 +68,7 @@ def suggest(
     sector_start: float = 0.0,
     features: FeatureSource | None = None,
     every: float | None = None,
-    config: Any = None,
+    config: Any = "default",
 ) -> pd.DataFrame:
     """The `count` frames of each person and stream that are most worth labelling next.
 
@@ -77,7 +77,7 @@ def suggest(
     Returns:
       The columns `person`, `time` or `frame`, and `stream`, by person and then in order of time.
     """
-    settings = Settings.from_config(config or {})
+    settings = Settings.from_config(config)
     labels = prepare(
         Table.from_frame(frame), Compass(angles, sectors, sector_start), settings, features, every
     )
@@ -103,6 +103,7 @@ def prepare(
     elif crops is not None:
         numbers = None if column is None else np.where(rows >= 0, table.numbers(column)[rows], np.nan)
         recording = with_features(recording, read_crops(crops, recording, numbers), settings)
+    low_rank.check_size(table.source, recording, settings)
     _tell(labels.notes)
     return dataclasses.replace(labels, recording=recording)
 
@@ -111,7 +112,7 @@ def complete_labels(labels: Labels, cells: pd.DataFrame, settings: Settings) -> 
     """The completed table, built on the user's `cells`, and the same answer as arrays."""
     if not labels.given.any():
         raise InputError(
-            f"{labels.table.source}: has no labels; `posecast suggest` says which frames to label first"
+            f"{labels.table.source}: has no head or body labels; `posecast suggest` says where to begin"
         )
     filled = fill(labels.recording, settings)
     _tell(report.describe(labels, filled))

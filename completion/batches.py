@@ -1,5 +1,6 @@
 """Running one compiled program over any number of like problems, on every device."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -16,15 +17,34 @@ class Batches:
         """`size` problems go to a CPU device at once, so that every table shares one compilation."""
         self.count = len(jax.tree.leaves(problems)[0])
         if jax.default_backend() != "cpu":  # An accelerator is only busy with many, so the size doubles.
-            size <<= min(((self.count - 1) // (size * jax.device_count())).bit_length(), 6)
+            size <<= min(((self.count - 1) // (size * jax.device_count())).bit_length(), 8)
         size *= jax.device_count()
         order = np.minimum(np.arange(self.count + -self.count % size), self.count - 1)
         self._batches = [devices.split(_take(problems, rows)) for rows in order.reshape(-1, size)]
 
-    def map(self, function: Callable[..., Any], *shared: Any) -> Any:
-        """`function(batch, *shared)` for each batch, joined along axis 0 as NumPy arrays."""
-        results = devices.gather([function(batch, *shared) for batch in self._batches])
+    def map(self, function: Callable[..., Any], *shared: Any, **static: Any) -> Any:
+        """`function(problem, *shared, **static)` for each problem, stacked as NumPy arrays."""
+        run = over_devices(function, **static)
+        results = devices.gather([run(batch, shared) for batch in self._batches])
         return jax.tree.map(lambda *parts: np.concatenate(parts)[: self.count], *results)
+
+
+@functools.cache
+def over_devices(function: Callable[..., Any], **static: Any) -> Callable[[Any, tuple], Any]:
+    """Compiles `function` under `vmap`, to take a batch from `devices.split` and a tuple of shared arrays.
+
+    With `shard_map` each device runs its own loops. Under `jit` alone they would all meet at every iteration,
+    to agree on whether to stop, and that can hang CPU devices which outnumber the cores.
+    """
+
+    def share(batch: Any, shared: tuple) -> Any:
+        return jax.vmap(lambda problem: function(problem, *shared, **static))(batch)
+
+    split, whole = devices.sharding("split"), devices.sharding()
+    specs = (split.spec, whole.spec)
+    return jax.jit(
+        jax.shard_map(share, mesh=split.mesh, in_specs=specs, out_specs=split.spec, check_vma=False)
+    )
 
 
 def _take(tree: Any, rows: np.ndarray) -> Any:

@@ -13,6 +13,7 @@ from . import motion, sectors
 from .interpolation import Interpolated
 from .recording import Recording
 
+_FIRM, _LOOSE = 30.0, 2.0
 _WEAK_BLUR = 10.0  # Degrees.
 _RIDGES = (0.01, 0.3, 3.0, 30.0)
 _SHARE_OF_SPACING = 0.1  # Noisy evidence is also averaged over this share of the time between labels.
@@ -27,21 +28,27 @@ class Evidence:
         self._scores = list(_feature_scores(recording)) if everything else []
 
     def terms(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The terms `[frame, stream, sector, term]`, and the weight `[term]` to expect of each."""
+        """The terms `[frame, stream, sector, term]`, and a normal prior on their weights, `[2, term]`.
+
+        The prior holds a mean and a precision. The GP's terms are probabilities already, so their weights
+        differ little between recordings; nothing is expected of the others.
+        """
         count, guess = self._recording.sectors, self._guess
         sharp = _shares(guess.sharp[frames])
-        terms, expected = [_log(sharp), sharp], [1.0, 0.0]
+        terms, expected = [_log(sharp), sharp], [1.0, 1.0]
         if self._everything:
             terms += [_log(_shares(guess.wide[frames])), _agreement(guess.direction[frames], count)]
-            expected = [0.5, 0.0, 0.5, 0.5]
+            expected = [0.25, 0.5, 0.6, 1.5]
         doubt = guess.variance[frames][..., None] - 0.5
         terms += [term * doubt for term in terms]
+        prior = [(mean, _FIRM) for mean in expected + [-0.4] + [0.0] * (len(expected) - 1)]
         terms += [_agreement(direction[frames], count) for direction in self._directions]
         terms += [scores[frames] for scores in self._scores]
         if self._everything and self._recording.weak is not None:
             # Unlike a cosine, this term is not ruled by a sensor's wild readings.
             terms.append(_log(sectors.blurred(self._recording.weak[frames], count, _WEAK_BLUR)))
-        return np.stack(terms, axis=-1, dtype=np.float32), np.pad(expected, (0, len(terms) - len(expected)))
+        prior += [(0.0, _LOOSE)] * (len(terms) - len(prior))
+        return np.stack(terms, axis=-1, dtype=np.float32), np.transpose(prior)
 
 
 def _shares(scores: np.ndarray) -> np.ndarray:

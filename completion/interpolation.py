@@ -1,7 +1,6 @@
 """The GPR stage for a whole recording: one kernel fitted to everybody's labels, and predictions from it."""
 
 import dataclasses
-import functools
 from typing import Any, NamedTuple
 
 import jax
@@ -67,7 +66,7 @@ def interpolate(recording: Recording, process: Process, layout: tiles.Tiles) -> 
     values[given] = np.column_stack([shares - 1 / count, direction.real, direction.imag])
     observed, places = layout.gather(process.places, values)
     observed = observed._replace(used=observed.used & layout.at_labels(given))
-    results = Batches((observed, places), 12).map(_predict, process.kernel, process.family)
+    results = Batches((observed, places), 12).map(_predict, process.kernel, family=process.family)
     mean, variance = (result[layout.frames >= 0] for result in results)
     sharp, wide = np.split(mean[..., :-2] + 1 / count, 2, axis=-1)
     return Interpolated(sharp, wide, mean[..., -2] + 1j * mean[..., -1], np.clip(variance, 0, 1))
@@ -89,7 +88,7 @@ def _fit_kernel(recording: Recording, family: str, places: np.ndarray) -> tuple[
     def cost(point: np.ndarray) -> tuple[float, np.ndarray]:
         value, slope = jax.tree.map(
             lambda part: _OBSERVATIONS_PER_LABEL * part.sum(axis=0, dtype=float),
-            batches.map(_misfit, kernel_at(point), family),
+            batches.map(_misfit, kernel_at(point), family=family),
         )
         return value + point @ point / 2, slope.vector() * deviation + point
 
@@ -98,11 +97,9 @@ def _fit_kernel(recording: Recording, family: str, places: np.ndarray) -> tuple[
     return kernel_at(best.x), best.fun
 
 
-@functools.partial(jax.jit, static_argnums=2)
 def _misfit(observed: gpr.Observed, kernel: Kernel, family: str) -> Any:
-    return jax.vmap(functools.partial(gpr.misfit, family, kernel))(observed)
+    return gpr.misfit(family, kernel, observed)
 
 
-@functools.partial(jax.jit, static_argnums=2)
-def _predict(batch: tuple[gpr.Observed, jax.Array], kernel: Kernel, family: str) -> Any:
-    return jax.vmap(functools.partial(gpr.predict, family, kernel))(*batch)
+def _predict(tile: tuple[gpr.Observed, jax.Array], kernel: Kernel, family: str) -> Any:
+    return gpr.predict(family, kernel, *tile)

@@ -34,7 +34,7 @@ class Kernel(NamedTuple):
 
 def prior(family: str) -> tuple[Kernel, Kernel]:
     """The mean and standard deviation of a wide normal prior, which decides only where labels are few."""
-    lengths = [100.0, 15.0, 2.0] if family == "turning" else [1.0, 2.0, 2.0]
+    lengths = [100.0, 10.0, 0.5] if family == "turning" else [1.0, 2.0, 2.0]
     mean = Kernel(
         np.log(np.outer(lengths, np.ones(5))), np.log(np.full((3, 2), 0.5)), np.ones(3), np.log([0.3, 0.3])
     )

@@ -25,7 +25,7 @@ class Labels:
     Attributes:
       frame_of_row: `[row]`. Rows of one person and time are one frame.
       given: `[row, stream]`, whether the row's cell is a label.
-      streams: Those of `STREAMS` that the table has a column for.
+      streams: Those of `STREAMS` that the table has a column for; both if it has neither yet.
       clock: `time` or `frame`, whichever orders the rows.
       signed: Whether the user writes angles below zero.
       notes: What was inferred, to be told to the user.
@@ -51,14 +51,15 @@ class Labels:
 
 
 def read_label_table(path: PathLike) -> Table:
-    return read_table(path, lambda row: len({"person", "time", "frame", *STREAMS} & set(row)) >= 2)
+    known = {"person", "time", "frame", "x", "y", *STREAMS}
+    return read_table(path, lambda row: len(known & set(row)) >= 2 or row in (["time"], ["frame"]))
 
 
 def parse_labels(table: Table, compass: Compass) -> Labels:
     clock = "time" if table.find("time") is not None else "frame"
-    streams = tuple(stream for stream in STREAMS if table.find(stream) is not None)
-    if table.find(clock) is None or not streams or not len(table.cells):
-        raise InputError(f"{table.source}: needs rows with a column time (or frame), and head, body or both")
+    streams = tuple(stream for stream in STREAMS if table.find(stream) is not None) or STREAMS
+    if table.find(clock) is None or not len(table.cells):
+        raise InputError(f"{table.source}: needs rows with a column time, in seconds, or frame")
     check_size(table.source, len(table.cells), compass.sectors)
     names, person = _people(table)
     time = table.seconds(table.find(clock)) if clock == "time" else table.numbers(table.find(clock))
@@ -136,13 +137,18 @@ def _settle_unit(
     if stated:
         return dataclasses.replace(compass, unit=stated.pop()), []
     sizes = np.abs(values[~np.isnan(values)])
-    # Radians that were never wrapped stray a few turns further, but most of them stay close.
-    if len(sizes) and sizes.max() <= 12 * np.pi and np.mean(sizes <= 4 * np.pi) >= 0.9:
+    if len(sizes) and _in_doubt(sizes, compass.sectors):
         raise InputError(
             f"{table.source}: no label is larger than {sizes.max():g}, so they may be radians, degrees or "
             "sectors; say which with --angles=radians, --angles=degrees or --angles=sectors"
         )
     return dataclasses.replace(compass, unit="degrees"), ["angles are taken as degrees"] if len(sizes) else []
+
+
+def _in_doubt(sizes: np.ndarray, sector_count: int) -> bool:
+    # Radians that were never wrapped stray some turns further than two, but most of them stay close.
+    radians = sizes.max() <= 12 * np.pi and np.mean(sizes <= 4 * np.pi) >= 0.8
+    return bool(radians or (sector_count < 180 and np.isin(sizes, np.arange(sector_count + 1)).all()))
 
 
 def _filled_before(table: Table, stream: str, angles: np.ndarray, compass: Compass) -> np.ndarray:

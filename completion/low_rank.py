@@ -6,16 +6,19 @@ space the problem is the same, and has as many columns as those have rows, howev
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from scipy import linalg
 
+from ..common import limits
 from . import admm, sectors
 from .batches import Batches
 from .recording import Recording
 from .settings import Settings
+
+_MOST_ENTRIES = 200_000_000
 
 
 class Reduced(NamedTuple):
@@ -25,10 +28,16 @@ class Reduced(NamedTuple):
     wanted: np.ndarray  # [row, frame]: the rows themselves, at the frames whose answer is wanted
 
 
+def check_size(source: str, recording: Recording, settings: Settings) -> None:
+    """Everybody's reduced matrices are held at once, for each fold and for the answer."""
+    most = _MOST_ENTRIES // ((settings.folds + 1) * (2 * _height(recording)) ** 2)
+    limits.check_limit(source, len(recording.names), max(most, 1), "people at this many sectors and features")
+
+
 def reduce_people(
     recording: Recording, settings: Settings, sharp: np.ndarray, wanted: np.ndarray | None = None
 ) -> list[Reduced]:
-    """Builds J_GP (Eq. 4) from the GP's `[frame, stream, sector]`. Answers cover the `wanted` frames, or all."""
+    """Builds J_GP (Eq. 4) from the GP's `[frame, stream, sector]`. Answers cover `wanted`, or all frames."""
     given, known = recording.given[..., None], sectors.one_hot(recording.angles, recording.sectors)
     labels, start = np.where(given, known, sharp), None
     if settings.weak_start and recording.weak is not None:
@@ -94,8 +103,5 @@ class Problems:
         return np.concatenate(answers).reshape(-1, 2, self._sectors), solution.converged
 
 
-@jax.jit
-def _solve(
-    batch: tuple[jax.Array, jax.Array], weights: admm.Objective, tolerance: float, iterations: int
-) -> admm.Solution:
-    return jax.vmap(lambda target, start: admm.solve(target, start, weights, tolerance, iterations))(*batch)
+def _solve(problem: tuple[jax.Array, jax.Array], *shared: Any) -> admm.Solution:
+    return admm.solve(*problem, *shared)

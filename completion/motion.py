@@ -7,6 +7,8 @@ from .recording import Recording
 
 # The columns of `places`: time, two measures of the way walked, and the position, raw and steadied.
 AXES = 7
+# A longer gap, in times between labels, would mean no more to a kernel, and cost float32 its precision.
+_LONGEST_GAP = 1000
 
 
 def time_unit(recording: Recording, frames_per_label: float) -> float:
@@ -22,16 +24,21 @@ def places(recording: Recording, frames_per_label: float) -> np.ndarray:
     do. A tracker's jitter spoils the raw columns and not the steadied ones; the fit picks between them.
     """
     result = np.zeros((len(recording.time), AXES))
-    result[:, 0] = recording.time / time_unit(recording, frames_per_label)
-    if recording.positions is not None:
-        raw, steady = _tracks(recording, frames_per_label)
-        for column, step in (
-            (1, np.sqrt(np.abs(_steps(recording, raw)))),
-            (2, np.abs(_steps(recording, steady))),
-        ):
-            result[:, column] = np.cumsum(step) / (step.mean() * frames_per_label or 1)
-        spread = np.nanstd(recording.positions, axis=0).max() or 1
-        result[:, 3:] = np.stack([raw.real, raw.imag, steady.real, steady.imag], axis=1) / spread
+    steps = np.diff(recording.time, prepend=recording.time[0]) / time_unit(recording, frames_per_label)
+    result[:, 0] = np.cumsum(np.clip(steps, 0, _LONGEST_GAP))
+    if recording.positions is None:
+        return result
+    raw, steady = _tracks(recording, frames_per_label)
+    # Someone who was never tracked is taken to move as much as the others do, not to stand still.
+    tracked = (recording.count(~np.isnan(recording.positions[:, 0])) > 0)[recording.person]
+    for column, track, power in ((1, raw, 0.5), (2, steady, 1.0)):
+        step = np.abs(_steps(recording, track)) ** power
+        usual = step[tracked].mean()
+        result[:, column] = np.cumsum(np.where(tracked, step, usual)) / (usual * frames_per_label or 1)
+    drift = np.arange(len(raw)) * np.abs(_steps(recording, steady))[tracked].mean()
+    raw, steady = (np.where(tracked, track, drift) for track in (raw, steady))
+    spread = np.nanstd(recording.positions, axis=0).max() or 1
+    result[:, 3:] = np.stack([raw.real, raw.imag, steady.real, steady.imag], axis=1) / spread
     return result
 
 

@@ -51,7 +51,7 @@ def score(
                 recording, positions=random.normal(recording.positions, experiment.jitter)
             )
         if experiment.rounds:
-            mask = suggested_mask(seen, experiment.settings, fraction, experiment.rounds)
+            mask = suggested_mask(seen, experiment.settings, fraction, experiment.rounds, random)
         for name, method in methods.items():
             trials[name].append(run_trial(seen, mask, method))
         advance()
@@ -120,13 +120,19 @@ def random_mask(recording: Recording, fraction: float, random: np.random.Generat
     return mask
 
 
-def suggested_mask(recording: Recording, settings: Settings, fraction: float, rounds: int) -> np.ndarray:
-    """`[frame, stream]`: the labels of a user who starts with none and does as `suggest` says, in rounds."""
+def suggested_mask(
+    recording: Recording, settings: Settings, fraction: float, rounds: int, random: np.random.Generator
+) -> np.ndarray:
+    """`[frame, stream]`: the labels of a user who starts with none and does as `suggest` says, in rounds.
+
+    `suggest` has no chance in it, so a random tenth of the frames is off limits, to make repeats differ.
+    """
     labels = recording.count(recording.given)
     budget = _budget(int(np.median(labels[labels > 1])), fraction)
-    mask = np.zeros_like(recording.given)
+    allowed = recording.given & (random.random((len(recording.time), 1)) > 0.1)
+    mask = np.zeros_like(allowed)
     for part in np.array_split(np.arange(budget), min(rounds, budget)):
-        mask |= choose_frames(recording.keeping(mask), settings, len(part), recording.given)
+        mask |= choose_frames(recording.keeping(mask), settings, len(part), allowed)
     return mask
 
 

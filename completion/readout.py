@@ -8,8 +8,6 @@ from .tiles import spread
 
 _MOST_EXAMPLES = 4000
 _CHUNK = 8192
-# Precisions of the prior: that weights are as expected, and that head and body weigh a term alike.
-_EXPECTED, _ALIKE = 2.0, 4.0
 
 
 def probabilities(evidence: Evidence, truth: np.ndarray) -> np.ndarray:
@@ -27,17 +25,17 @@ def _logits(terms: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.einsum("fsct,st->fsc", terms, weights)
 
 
-def _fit(terms: np.ndarray, expected: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """The most probable weights, `[stream, term]`."""
+def _fit(terms: np.ndarray, prior: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """The most probable weights, `[stream, term]`. Head and body are also expected to weigh a term alike."""
     right, counted = truth[..., None] == np.arange(terms.shape[2]), truth[..., None] >= 0
-    terms = terms.astype(float)
+    terms, (expected, precision) = terms.astype(float), prior
 
     def cost(flat: np.ndarray) -> tuple[float, np.ndarray]:
         weights = flat.reshape(2, -1)
         logs = special.log_softmax(_logits(terms, weights), axis=-1)
         off, apart = weights - expected, weights - weights[::-1]
-        value = -logs[right].sum() + _EXPECTED * np.sum(off**2) / 2 + _ALIKE * np.sum(apart**2) / 4
+        value = -logs[right].sum() + np.sum(precision * (off**2 / 2 + apart**2 / 4))
         slope = np.einsum("fsct,fsc->st", terms, np.exp(logs) * counted - right)
-        return value, (slope + _EXPECTED * off + _ALIKE * apart).ravel()
+        return value, (slope + precision * (off + apart)).ravel()
 
     return optimize.minimize(cost, np.tile(expected, 2), jac=True, method="L-BFGS-B").x.reshape(2, -1)

@@ -76,7 +76,11 @@ class Settings:
 
     @classmethod
     def from_config(cls, config: Any) -> "Settings":
-        """From a config or a dict. Fields that it lacks keep their defaults."""
+        """From `default` or `paper`, a config, or a dict. Fields that it lacks keep their defaults."""
+        if isinstance(config, str):
+            if config not in NAMED:
+                raise InputError(f"config={config!r}: choose from {', '.join(NAMED)}, or pass a dict")
+            return NAMED[config]
         fields = dict(config if isinstance(config, Mapping) else config.to_dict())
         for name in ("kind", "method", "search", "table"):  # These speak to commands, not to the method.
             fields.pop(name, None)
@@ -91,3 +95,10 @@ class Settings:
 def _check_number(name: str, value: Any, lowest: float, highest: float) -> None:
     if not (isinstance(value, int | float) and math.isfinite(value) and lowest <= value <= highest):
         raise InputError(f"--config.{name}={value}: must be a number from {lowest:g} to {highest:g}")
+
+
+NAMED = {
+    "default": Settings(),
+    # The paper's HOG features need 100 components for 90% of their variance.
+    "paper": Settings(kernel="rbf", evidence=False, weak_start=True, tuner="bayes", components=128),
+}

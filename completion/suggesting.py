@@ -1,6 +1,5 @@
 """Choosing the frames whose labels would put the most filled frames right."""
 
-import functools
 from typing import Any
 
 import jax
@@ -22,8 +21,8 @@ _CANDIDATES_PER_LABEL = 6
 def choose_frames(recording: Recording, settings: Settings, count: int, allowed: np.ndarray) -> np.ndarray:
     """`[frame, stream]`: `count` unlabelled frames of those `allowed` for each person and stream, or all.
 
-    A label is worth the share of each frame's variance that it explains, times the chance that the frame is
-    wrong as it stands. Frames are picked one by one, each knowing of the picks before it.
+    A label is worth the share of each frame's variance that it explains, times the square of the chance that
+    the frame is wrong as it stands. Frames are picked one by one, each knowing of the picks before it.
     """
     free = allowed & ~recording.given
     chosen = np.zeros_like(free)
@@ -36,9 +35,11 @@ def choose_frames(recording: Recording, settings: Settings, count: int, allowed:
     layout = tiles.covering(recording, _TILE_FRAMES, _candidates(recording, free, count))
     observed, places = layout.gather(process.places, np.zeros((*free.shape, 1), np.float32))
     in_tile = (free[layout.frames] & (layout.frames >= 0)[..., None]).swapaxes(1, 2)
-    stakes = np.float32((wrong[layout.frames].swapaxes(1, 2) + 1e-3) * in_tile)
+    stakes = np.float32((wrong[layout.frames].swapaxes(1, 2) ** 2 + 1e-4) * in_tile)
     steps = np.int32(min(count, _TILE_FRAMES))
-    picks, gains = Batches((observed, places, stakes), 3).map(_rank, process.kernel, steps, process.family)
+    picks, gains = Batches((observed, places, stakes), 3).map(
+        _rank, process.kernel, steps, family=process.family
+    )
 
     # A tile's later picks assume its earlier ones, so they may not overtake them.
     gains = np.minimum.accumulate(gains, axis=-1)
@@ -64,12 +65,9 @@ def _candidates(recording: Recording, free: np.ndarray, count: int) -> np.ndarra
     return sample
 
 
-@functools.partial(jax.jit, static_argnums=3)
-def _rank(batch: tuple[gpr.Observed, jax.Array, jax.Array], kernel: Kernel, steps: Any, family: str) -> Any:
-    def rank(observed: gpr.Observed, places: jax.Array, stakes: jax.Array) -> Any:
-        return _greedy(gpr.joint_covariance(family, kernel, observed, places), stakes, steps)
-
-    return jax.vmap(rank)(*batch)
+def _rank(tile: tuple[gpr.Observed, jax.Array, jax.Array], kernel: Kernel, steps: Any, family: str) -> Any:
+    observed, places, stakes = tile
+    return _greedy(gpr.joint_covariance(family, kernel, observed, places), stakes, steps)
 
 
 def _greedy(covariance: jax.Array, stakes: jax.Array, steps: Any) -> tuple[jax.Array, jax.Array]:

@@ -14,6 +14,7 @@ from ..common import devices
 from ..common.errors import InputError
 from ..common.outputs import PathLike
 from . import admm, api, gpr, kernels, low_rank, protocol, sectors, tiles, tuning
+from .batches import over_devices
 from .folds import assign_folds
 from .interpolation import TILE_FRAMES, fit_process
 from .label_table import read_label_table
@@ -65,7 +66,7 @@ def prepare(config: Any, data_path: PathLike | None) -> Callable[[dict[str, np.n
             *(column(f"weights.{name}", value) for name, value in start._asdict().items())
         )
         members = devices.split((weights, column("length_scale", np.nan) / np.float32(process.time_unit)))
-        return devices.gather(_score(members, data, settings), count)
+        return devices.gather(over_devices(_score, settings=settings)(members, (data,)), count)
 
     return score
 
@@ -86,10 +87,8 @@ def _read(table: Any, settings: Settings, path: PathLike | None) -> Recording:
 
 
 def _pack(recording: Recording, kernel: kernels.Kernel, places: np.ndarray, folds: np.ndarray) -> _Data:
-    layout, labels = (
-        tiles.covering(recording, TILE_FRAMES),
-        sectors.one_hot(recording.angles, recording.sectors),
-    )
+    layout = tiles.covering(recording, TILE_FRAMES)
+    labels = sectors.one_hot(recording.angles, recording.sectors)
     starts, stops = np.array([(span.start, span.stop) for span in recording.spans]).T[..., None]
     frames = starts + np.arange(np.max(stops - starts))
     real, frames = frames < stops, np.minimum(frames, stops - 1)
@@ -105,19 +104,14 @@ def _pack(recording: Recording, kernel: kernels.Kernel, places: np.ndarray, fold
     )
 
 
-@functools.partial(jax.jit, static_argnums=2)
-def _score(members: tuple[admm.Objective, jax.Array], data: _Data, settings: Settings) -> jax.Array:
-    def member(weights: admm.Objective, length: jax.Array) -> jax.Array:
-        changed = kernels.with_length(settings.kernel, data.kernel, length).log_length
-        kernel = data.kernel._replace(
-            log_length=jnp.where(jnp.isnan(length), data.kernel.log_length, changed)
-        )
-        hits = jax.lax.map(
-            functools.partial(_fold_hits, data, kernel, weights, settings), jnp.arange(settings.folds)
-        )
-        return jnp.where(jnp.stack(weights).min() < 0, jnp.nan, hits.sum() / jnp.sum(data.folds >= 0))
-
-    return jax.vmap(member)(*members)
+def _score(member: tuple[admm.Objective, jax.Array], data: _Data, settings: Settings) -> jax.Array:
+    """A length of NaN leaves the kernel as it was fitted."""
+    weights, length = member
+    changed = kernels.with_length(settings.kernel, data.kernel, length).log_length
+    kernel = data.kernel._replace(log_length=jnp.where(jnp.isnan(length), data.kernel.log_length, changed))
+    fold_hits = functools.partial(_fold_hits, data, kernel, weights, settings)
+    share = jax.lax.map(fold_hits, jnp.arange(settings.folds)).sum() / jnp.sum(data.folds >= 0)
+    return jnp.where(jnp.stack(weights).min() < 0, jnp.nan, share)
 
 
 def _fold_hits(

@@ -39,8 +39,7 @@ def run(flag_values: flags.FlagValues, arguments: Arguments) -> None:
     fractions = _fractions(flag_values.fractions)
     settings = label_flags.read_settings(flag_values, arguments)
     recording = _read(flag_values, settings)
-    repeats = 1 if flag_values.suggest_rounds and not flag_values.jitter else flag_values.repeats
-    name = flag_values.config or "default"
+    name, repeats = flag_values.config or "default", flag_values.repeats
     experiment = protocol.Experiment(
         name, settings, flag_values.seed, flag_values.jitter, flag_values.suggest_rounds
     )

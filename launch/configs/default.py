@@ -9,8 +9,8 @@ import dataclasses
 
 from ml_collections import ConfigDict
 
-from ...completion.settings import Settings
+from ...completion.settings import NAMED
 
 
 def get_config() -> ConfigDict:
-    return ConfigDict({"kind": "completion", **dataclasses.asdict(Settings())})
+    return ConfigDict({"kind": "completion", **dataclasses.asdict(NAMED["default"])})

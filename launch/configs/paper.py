@@ -5,16 +5,12 @@
 That prints the paper's Table 1 in a few minutes. The scores are in docs/results-completion.md.
 """
 
+import dataclasses
+
 from ml_collections import ConfigDict
 
-from . import default
+from ...completion.settings import NAMED
 
 
 def get_config() -> ConfigDict:
-    config = default.get_config()
-    config.kernel = "rbf"
-    config.evidence = False
-    config.weak_start = True
-    config.tuner = "bayes"
-    config.components = 128  # The paper's HOG features need 100 for 90% of their variance.
-    return config
+    return ConfigDict({"kind": "completion", **dataclasses.asdict(NAMED["paper"])})

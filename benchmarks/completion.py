@@ -1,0 +1,125 @@
+"""Completion of 18 people, 645 frames and 100 features, beside NumPy and scikit-learn.
+
+Both sides fit an RBF GP to everybody's labels by marginal likelihood under the same prior, interpolate, and
+run the same over-relaxed ADMM until the same residuals are within the same tolerance. The peer thresholds
+with a full SVD, at the penalty that takes the fewest iterations. The data is synthetic.
+"""
+
+import dataclasses
+import functools
+
+import numpy as np
+from scipy import optimize
+from timing import Case
+
+from posecast.common.tables import Table
+from posecast.completion import admm, interpolation, low_rank, protocol, sectors, synthetic, tiles
+from posecast.completion.features import with_features
+from posecast.completion.label_table import parse_labels
+from posecast.completion.settings import Settings
+from posecast.completion.units import Compass
+
+PEOPLE, FRAMES, FEATURES, SECTORS, MASKS = 18, 645, 100, 8, 20
+SETTINGS = Settings(kernel="rbf", evidence=False, components=FEATURES, variance=1.0)
+WEIGHTS = admm.Objective(head_rank=0.1, body_rank=0.1, head_fit=1.0, body_fit=1.0, coupling=0.5, features=1.0)
+
+
+def cases():
+    """`complete_20_masks` is for accelerators. Its peer takes 20 times as long as that of `complete`."""
+    import jax
+
+    def case(count, repeats):
+        return Case(lambda: ours(masks(count)), lambda: [peer(one) for one in masks(count)], check, repeats)
+
+    extra = {} if jax.default_backend() == "cpu" else {"complete_20_masks": case(MASKS, 1)}
+    return {"complete": case(1, 3), **extra}
+
+
+@functools.cache
+def masks(count):
+    truth = synthetic.synthetic_conversation(PEOPLE, FRAMES, step=3.0)[1]
+    recording = parse_labels(Table.from_frame(truth), Compass("degrees")).recording
+    features = {
+        name: synthetic.synthetic_features(angles, FEATURES, signal=0.3, seed=seed)
+        for seed, (name, angles) in enumerate(zip(("head", "body"), recording.angles.T, strict=True))
+    }
+    recording = with_features(dataclasses.replace(recording, positions=None), features, SETTINGS)
+    random = np.random.default_rng(0)
+    return [recording.keeping(protocol.random_mask(recording, 0.05, random)) for _ in range(count)]
+
+
+def check():
+    recording = masks(1)[0]
+    np.testing.assert_allclose(ours([recording]), peer(recording), atol=0.01)
+
+
+def ours(recordings):
+    """The completed label rows of all masks, `[frame, stream, sector]`."""
+    people = []
+    for recording in recordings:
+        process = interpolation.fit_process(recording, SETTINGS)
+        guess = interpolation.interpolate(
+            recording, process, tiles.covering(recording, interpolation.TILE_FRAMES)
+        )
+        people += low_rank.reduce_people(recording, SETTINGS, guess.sharp)
+    labels, converged = low_rank.Problems(people, recordings[0], SETTINGS).solve(WEIGHTS)
+    assert converged.all()
+    return labels
+
+
+def peer(recording):
+    labels = np.stack([peer_gp(recording, stream) for stream in range(2)], axis=1)
+    rows = np.concatenate([labels, recording.features.own, np.ones((len(labels), 2, 1))], axis=-1) / np.sqrt(
+        FRAMES
+    )
+    solved = [peer_admm(np.ascontiguousarray(rows[span].transpose(1, 2, 0))) for span in recording.spans]
+    return np.concatenate([matrix[:, :SECTORS].transpose(2, 0, 1) for matrix in solved]) * np.sqrt(FRAMES)
+
+
+def peer_gp(recording, stream):
+    from sklearn.gaussian_process import GaussianProcessRegressor
+    from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
+
+    time, given = recording.time[:, None] / (3.0 * recording.frames_per_label()), recording.given[:, stream]
+    blurred = sectors.blurred(recording.angles, SECTORS, 8.0) - 1 / SECTORS
+    blurred = blurred[:, stream] / np.sqrt(np.mean(blurred[recording.given] ** 2))
+    labels = sectors.one_hot(recording.angles[:, stream], SECTORS)
+    kernel = ConstantKernel(0.25) + ConstantKernel(0.25) * RBF(2.0) + WhiteKernel(0.09)
+
+    def fitted(kernel, values, span):
+        model = GaussianProcessRegressor(kernel, alpha=2e-3, optimizer=None)
+        return model.fit(time[span][given[span]], values[span][given[span]])
+
+    models, deviation = (
+        [fitted(kernel, blurred, span) for span in recording.spans],
+        np.array([1.4, 1.4, 2, 2]),
+    )
+
+    def cost(point):
+        theta = kernel.theta + deviation * point
+        each = [model.log_marginal_likelihood(theta, True, clone_kernel=False) for model in models]
+        value, slope = (-3 / SECTORS * sum(part) for part in zip(*each, strict=True))
+        return value + point @ point / 2, slope * deviation + point
+
+    best = optimize.minimize(cost, np.zeros(4), jac=True, method="L-BFGS-B", options={"ftol": 1e-5}).x
+    kernel = kernel.clone_with_theta(kernel.theta + deviation * best)
+    means = [fitted(kernel, labels - 1 / SECTORS, span).predict(time[span]) for span in recording.spans]
+    return np.where(given[:, None], labels, np.concatenate(means) + 1 / SECTORS)
+
+
+def peer_admm(target):
+    rank, fit, mu, gamma = WEIGHTS.head_rank, WEIGHTS.head_fit, WEIGHTS.coupling, WEIGHTS.features
+    phi = np.sqrt(min(fit, gamma) * max(fit + 2 * mu, gamma))
+    couple = np.linalg.inv([[fit + mu + phi, -mu], [-mu, fit + mu + phi]])
+    limit = SETTINGS.tolerance * np.linalg.norm(target[:, :SECTORS]) / max(phi / fit, 1)
+    state = target.copy()
+    while True:
+        # LAPACK is quicker on a tall matrix than on a wide one.
+        right, values, left = np.linalg.svd(state.swapaxes(1, 2), full_matrices=False)
+        low = (left.swapaxes(1, 2) * np.maximum(values - rank / phi, 0)[:, None]) @ right.swapaxes(1, 2)
+        point = 2 * low - state
+        fitted = (gamma * target + phi * point) / (gamma + phi)
+        fitted[:, :SECTORS] = np.tensordot(couple, fit * target[:, :SECTORS] + phi * point[:, :SECTORS], 1)
+        if np.linalg.norm(fitted - low) <= limit:
+            return low
+        state += admm.RELAXATION * (fitted - low)

@@ -1,0 +1,62 @@
+import numpy as np
+import pandas as pd
+import pytest
+from conversations import tables
+from PIL import Image
+
+from posecast import complete, suggest
+from posecast.completion.synthetic import synthetic_features
+
+SPARSE, TRUTH = tables()
+
+
+@pytest.fixture
+def labels(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    SPARSE.to_csv("labels.csv", index=False)
+    return tmp_path / "labels.csv"
+
+
+def test_the_commands_give_what_python_gives(posecast, labels):
+    features = {"head": synthetic_features(TRUTH["head"].to_numpy(), 64, 1.0)}
+    np.savez("features.npz", **features)
+    outcome = posecast("complete", labels, "--out=filled.csv", "--features=features.npz")
+    assert outcome.status == 0 and "held-out labels came out right" in outcome.err
+    pd.testing.assert_frame_equal(pd.read_csv("filled.csv"), complete(SPARSE, features=features))
+    assert posecast("suggest", labels, "--count=2", "--out=next.csv").status == 0
+    pd.testing.assert_frame_equal(pd.read_csv("next.csv"), suggest(SPARSE, 2))
+
+
+def test_a_spreadsheets_file_gives_the_clean_result_and_names_stay_text(posecast, labels):
+    names = {"P1": "007", "P2": "=1+1", "P3": r"Zoë $\bad$", "P4": "NA"}
+    table = SPARSE.assign(person=SPARSE["person"].map(names))
+    text = table.rename(columns=str.title).to_csv(sep=";", decimal=",", index=False, na_rep="NA")
+    labels.write_text("Session 1\n\n" + text, encoding="utf-16", newline="\r\n")
+    assert posecast("complete", labels, "--out=filled.csv", "--plot=filled.png").status == 0
+    result = pd.read_csv("filled.csv", dtype={"Person": str}, keep_default_na=False)
+    assert list(result["Person"].unique()) == ["007", "'=1+1", names["P3"], "NA"]
+    np.testing.assert_array_equal(result[["Time", "Head", "X"]], complete(table)[["time", "head", "x"]])
+    with Image.open("filled.png") as picture:
+        assert len(picture.getcolors(1 << 24)) > 100
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--out=labels.csv"], "also an input"),
+        (["--out=filled.xlsx"], ".csv"),
+        (["--out=filled.csv", "--plot=filled.doc"], ".png"),
+        (["--out=filled.csv", "--plot=labels.csv/filled.png"], "labels.csv"),
+        (["--out=filled.csv", "--features=absent.npz"], "absent.npz"),
+        (["--out=filled.csv", "--crops=absent"], "CAMERA"),
+        (["--out=filled.csv", "--config.folds=1"], "folds"),
+        (["--out=filled.csv", "--config=quick_3d"], "completion"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_leaves_nothing(posecast, labels, flags, words):
+    assert posecast("complete", labels, *flags).refused(words)
+    assert list(labels.parent.iterdir()) == [labels]
+
+
+def test_stopping_short_is_said(posecast, labels):
+    assert "did not converge" in posecast("complete", labels, "--out=x.csv", "--config.max_iterations=1").err

@@ -1,0 +1,45 @@
+"""Small synthetic recordings for the completion tests. They share shapes, so that JAX compiles once."""
+
+import dataclasses
+import functools
+
+import numpy as np
+
+from posecast.common.tables import Table
+from posecast.completion import sectors
+from posecast.completion.features import with_features
+from posecast.completion.label_table import parse_labels
+from posecast.completion.synthetic import synthetic_conversation, synthetic_features
+from posecast.completion.units import Compass
+
+
+def tables():
+    """The demo's conversation: its sparse table and its truth."""
+    return synthetic_conversation()
+
+
+def as_recording(frame):
+    return parse_labels(Table.from_frame(frame), Compass("degrees")).recording
+
+
+@functools.cache
+def recordings():
+    """A sparse recording of six people, with no positions, and its truth."""
+    pair = synthetic_conversation(people=6, frames=400, labelled=0.05, step=2.0, seed=1)
+    return tuple(dataclasses.replace(as_recording(frame), positions=None) for frame in pair)
+
+
+def featured(settings, signal):
+    """The sparse recording with 1,024 simulated columns a stream."""
+    sparse, truth = recordings()
+    arrays = {
+        name: synthetic_features(truth.angles[:, i], 1024, signal, i)
+        for i, name in enumerate(("head", "body"))
+    }
+    return with_features(sparse, arrays, settings)
+
+
+def accuracy(angles):
+    """Percent of `recordings`' hidden labels that `angles` gets right."""
+    sparse, truth = recordings()
+    return 100 * np.mean((sectors.sector_of(angles, 8) == sectors.sector_of(truth.angles, 8))[~sparse.given])
