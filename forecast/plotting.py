@@ -97,7 +97,7 @@ def _animate(scene: Scene, step: float, path: Path) -> None:
             artist.remove()
         images.append(np.array(canvas.buffer_rgba())[..., :3])
     # One palette for all frames is quick, and keeps the colours from flickering.
-    palette = Image.fromarray(np.vstack([images[0], images[-1]])).quantize(255, Image.Quantize.FASTOCTREE)
+    palette = Image.fromarray(np.vstack([images[0], images[-1]])).quantize(128)
     first, *rest = (
         Image.fromarray(image).quantize(palette=palette, dither=Image.Dither.NONE) for image in images
     )

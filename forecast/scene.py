@@ -13,6 +13,8 @@ from .tracks import Tracks
 _ELEVATION, _AZIMUTH = np.radians(12), np.radians(28)
 # The sizes of the drawn head, as shares of the trunk.
 _HEAD_RISE, _HEAD_RADIUS = 0.42, 0.19
+# When bones are guessed, a distance that varies counts this much more than one that is long.
+_STRETCH_COST = 20
 
 Bone = tuple[int, int]
 
@@ -58,7 +60,7 @@ def build_scene(recording: Tracks, forecast: Forecast, time: np.ndarray) -> Scen
     place = {joint: index for index, joint in enumerate(forecast.joints)}
     body = {name: place[joint] for name, joint in forecast.history.match.body.items() if joint in place}
     both = np.concatenate([recorded, predicted], axis=1)
-    bones = _bones(both, body, _hierarchy(recording.parents, place))
+    bones = _bones(recorded, body, _hierarchy(recording.parents, place))
     radius = np.full((*predicted.shape[:2], len(place) + 2), np.nan)
     if future.radius is not None:
         tips = np.flatnonzero(np.bincount(np.ravel(bones).astype(int), minlength=len(place)) <= 1)
@@ -96,15 +98,19 @@ def _bones(poses: np.ndarray, body: Mapping[str, int], hierarchy: list[Bone]) ->
     if len(hierarchy) == count - 1:
         return hierarchy
     bones = [(body[a], body[b]) for a, b in BODY_BONES if a in body and b in body]
-    joined = set(body.values()) or {0}
-    some = np.ma.masked_invalid(poses[:4, :: len(poses[0]) // 16 + 1].reshape(-1, count, poses.shape[-1]))
-    lengths = np.ma.sqrt(((some[:, :, None] - some[:, None]) ** 2).sum(axis=-1))
-    cost = (lengths.mean(axis=0) + 3 * lengths.std(axis=0)).filled(np.inf)
-    while len(joined) < count:
-        inside, outside = sorted(joined), sorted(set(range(count)) - joined)
-        row, column = divmod(int(cost[np.ix_(inside, outside)].argmin()), len(outside))
-        bones.append((inside[row], outside[column]))
-        joined.add(outside[column])
+    some = poses[:2].reshape(-1, count, poses.shape[-1])
+    # Prim's spanning tree, grown from the joints that are placed already.
+    waiting, newest = np.ones(count, bool), sorted(body.values()) or [0]
+    cost, nearest = np.full(count, np.inf), np.full(count, newest[0])
+    waiting[newest] = False
+    while waiting.any():
+        for joint in newest:
+            lengths = np.ma.masked_invalid(np.linalg.norm(some - some[:, [joint]], axis=-1))
+            own = (lengths.mean(axis=0) + _STRETCH_COST * lengths.std(axis=0)).filled(np.inf)
+            nearest[own < cost], cost = joint, np.minimum(own, cost)
+        joint = int(np.flatnonzero(waiting)[cost[waiting].argmin()])
+        bones.append((int(nearest[joint]), joint))
+        waiting[joint], newest = False, [joint]
     return bones
 
 

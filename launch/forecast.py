@@ -32,15 +32,15 @@ recording_flags.define_flags(FLAGS)
 
 
 def main(arguments: Arguments) -> None:
-    from ..forecast import submission
+    from ..forecast.submission import is_somof_input, write_submission
 
     source = Path(arguments.inputs[0])
     image_size = recording_flags.parse_image_size(FLAGS.image_size)
-    if submission.is_somof_input(source):
+    if is_somof_input(source):
         for name in ("until", "horizon", "plot", "fps", "units", "up", "joints"):
             if FLAGS[name].present:
                 raise InputError(f"{source}: is a SoMoF input, whose submission takes no --{name}")
-        submission.write_submission(source, FLAGS.model, FLAGS.out, image_size)
+        write_submission(source, FLAGS.model, FLAGS.out, image_size)
     else:
         _forecast_recording(source, image_size)
 

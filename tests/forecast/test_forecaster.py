@@ -128,3 +128,13 @@ def test_the_recording_is_left_as_it_was():
     before = tracks.positions.copy()
     STRAIGHT_ON.predict(tracks)
     np.testing.assert_array_equal(tracks.positions, before)
+
+
+def test_in_2d_the_forecast_is_in_pixels_and_hidden_outside_the_image():
+    pixels = np.array([[[[300.0, 900.0]]]]) + 200 * PAST.positions[..., [2, 1]] * np.array([[[[1, -1]]]])
+    tracks, width = Tracks(pixels, BODY_JOINTS, PAST.fps), pixels[..., 0].max() + 1
+    free, bounded = PRETRAINED.predict(tracks), PRETRAINED.predict(tracks, image_size=(width, 1080))
+    assert free.positions.shape == (1, 16, 14, 2)
+    assert np.nanmax(np.abs(free.positions[:, 0] - pixels[:, -1])) < 40
+    assert np.nanmax(free.positions[..., 0]) > width >= np.nanmax(bounded.positions[..., 0])
+    np.testing.assert_array_equal(np.isnan(bounded.radius), np.isnan(bounded.positions[..., 0]))
