@@ -98,6 +98,8 @@ def _animate(scene: Scene, step: float, path: Path) -> None:
         images.append(np.array(canvas.buffer_rgba())[..., :3])
     # One palette for all frames is quick, and keeps the colours from flickering.
     palette = Image.fromarray(np.vstack([images[0], images[-1]])).quantize(128)
+    # Pillow matches colours coarsely, and would take a near white for the background.
+    palette.putpalette([255 if level > 245 else level for level in palette.getpalette() or ()])
     first, *rest = (
         Image.fromarray(image).quantize(palette=palette, dither=Image.Dither.NONE) for image in images
     )
