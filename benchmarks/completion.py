@@ -29,10 +29,11 @@ def cases():
     import jax
 
     def case(count, repeats):
+        masks(count)  # Making the data is no part of either side's time.
         return Case(lambda: ours(masks(count)), lambda: [peer(one) for one in masks(count)], check, repeats)
 
-    extra = {} if jax.default_backend() == "cpu" else {"complete_20_masks": case(MASKS, 1)}
-    return {"complete": case(1, 3), **extra}
+    extra = {} if jax.default_backend() == "cpu" else {"complete_20_masks": lambda: case(MASKS, 1)}
+    return {"complete": lambda: case(1, 5), **extra}
 
 
 @functools.cache

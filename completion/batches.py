@@ -34,7 +34,7 @@ def over_devices(function: Callable[..., Any], **static: Any) -> Callable[[Any, 
     """Compiles `function` under `vmap`, to take a batch from `devices.split` and a tuple of shared arrays.
 
     With `shard_map` each device runs its own loops. Under `jit` alone they would all meet at every iteration,
-    to agree on whether to stop, and that can hang CPU devices which outnumber the cores.
+    to agree on whether to stop.
     """
 
     def share(batch: Any, shared: tuple) -> Any:

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax.scipy.linalg import solve_triangular
 
 from . import kernels
+from .factoring import inverse_root
 from .kernels import Kernel
 
 precise = jax.default_matmul_precision("highest")
@@ -24,7 +24,7 @@ class Observed(NamedTuple):
 def misfit(family: str, kernel: Kernel, observed: Observed) -> tuple[jax.Array, Kernel]:
     """The columns' mean negative log marginal likelihood, less its constant, and its gradient."""
     gram, pull_back = jax.vjp(lambda kernel: _gram(family, kernel, observed), kernel)
-    whiten = _inverse_root(gram)
+    whiten = inverse_root(gram)
     white = whiten @ _values(observed)
     weights, columns = whiten.T @ white, white.shape[1]
     value = 0.5 * jnp.sum(white**2) / columns - jnp.sum(jnp.log(jnp.diag(whiten)))
@@ -56,7 +56,7 @@ def _condition(
     family: str, kernel: Kernel, observed: Observed, places: jax.Array
 ) -> tuple[jax.Array, jax.Array]:
     """The covariance of `places` with the whitened labels, `[stream, frame, label]`, and those labels."""
-    whiten = _inverse_root(_gram(family, kernel, observed))
+    whiten = inverse_root(_gram(family, kernel, observed))
     cross = kernels.covariance(family, kernel, places[None], observed.places) * observed.used[None, None]
     return cross.reshape(2, len(places), -1) @ whiten.T, whiten @ _values(observed)
 
@@ -73,7 +73,3 @@ def _gram(family: str, kernel: Kernel, observed: Observed) -> jax.Array:
 
 def _values(observed: Observed) -> jax.Array:
     return jnp.where(observed.used[..., None], observed.values, 0).reshape(observed.used.size, -1)
-
-
-def _inverse_root(gram: jax.Array) -> jax.Array:
-    return solve_triangular(jnp.linalg.cholesky(gram), jnp.eye(len(gram)), lower=True)

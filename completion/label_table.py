@@ -79,6 +79,8 @@ def parse_labels(table: Table, compass: Compass) -> Labels:
     _refuse(table, clash.any(axis=1), f"a later row gives this person and {clock} another label; {remedy}")
 
     positions = _columns(table, ["x", "y"])
+    if np.isnan(positions).all(axis=0).sum() == 1:
+        notes.append("floor positions are not used, as they need both x and y")
     positions[np.isnan(positions).any(axis=1)] = np.nan
     recording = Recording(
         names=names,
@@ -106,6 +108,8 @@ def _people(table: Table) -> tuple[tuple[str, ...], np.ndarray]:
     cells = np.full(len(table.cells), "", object) if column is None else table.texts(column)
     if any(cells):
         _refuse(table, cells == "", "has no person; name one in every row")
+    if cells[-1].lower() in ("total", "sum") and cells[-1] not in cells[:-1]:
+        _refuse(table, cells == cells[-1], "looks like a row of totals; remove it")
     names = sorted(set(cells), key=lambda name: (len(name) if name.isdecimal() else np.inf, name))
     limits.check_limit(table.source, len(names), MOST_PEOPLE, "people")
     index = {name: number for number, name in enumerate(names)}

@@ -22,7 +22,7 @@ _MOST_ENTRIES = 200_000_000
 
 
 class Reduced(NamedTuple):
-    """One person's stacked rows, as `factor @ basis`."""
+    """One person's stacked rows, which are `factor` times an orthonormal basis that is never formed."""
 
     factor: np.ndarray  # [row, row], lower triangular
     wanted: np.ndarray  # [row, frame]: the rows themselves, at the frames whose answer is wanted
@@ -30,7 +30,7 @@ class Reduced(NamedTuple):
 
 def check_size(source: str, recording: Recording, settings: Settings) -> None:
     """Everybody's reduced matrices are held at once, for each fold and for the answer."""
-    most = _MOST_ENTRIES // ((settings.folds + 1) * (2 * _height(recording)) ** 2)
+    most = _MOST_ENTRIES // ((settings.folds + 1) * (2 * height(recording)) ** 2)
     limits.check_limit(source, len(recording.names), max(most, 1), "people at this many sectors and features")
 
 
@@ -61,14 +61,15 @@ def reduce_people(
 
 def other_rows(recording: Recording) -> np.ndarray:
     """`[frame, stream, row]`: what J holds below the labels, which is a constant, the features, and zeros."""
-    rows = np.zeros((len(recording.time), 2, _height(recording) - recording.sectors), np.float32)
+    rows = np.zeros((len(recording.time), 2, height(recording) - recording.sectors), np.float32)
     rows[..., 0] = 1
     if recording.features is not None:
         rows[..., 1 : 1 + recording.features.own.shape[-1]] = recording.features.own
     return rows
 
 
-def _height(recording: Recording) -> int:
+def height(recording: Recording) -> int:
+    """How many rows J has."""
     if recording.features is None:
         return recording.sectors + 1
     # Zero rows change nothing, but products are much quicker at a multiple of the vector registers' width.
@@ -81,7 +82,7 @@ class Problems:
     def __init__(self, people: Sequence[Reduced], recording: Recording, settings: Settings):
         self._people, self._settings, self._sectors = people, settings, recording.sectors
         factors = np.stack([person.factor for person in people], dtype=np.float32)
-        rows = _height(recording)
+        rows = height(recording)
         targets = factors[:, : 2 * rows].reshape(len(people), 2, rows, -1)
         starts = targets[:, :, : self._sectors]
         if factors.shape[1] > 2 * rows:
@@ -93,13 +94,11 @@ class Problems:
         """The label rows `[wanted frame, stream, sector]`, and whether each problem converged."""
         stop = np.float32(self._settings.tolerance), np.int32(self._settings.max_iterations)
         solution = self._batches.map(_solve, admm.Objective(*np.float32(weights)), *stop)
-        answers = [
-            person.wanted.T
-            @ linalg.solve_triangular(
-                person.factor.T, rows.reshape(2 * self._sectors, -1).T, check_finite=False
-            )
+        mixes = [
+            linalg.solve_triangular(person.factor.T, rows.reshape(-1, rows.shape[-1]).T, check_finite=False)
             for person, rows in zip(self._people, solution.labels, strict=True)
         ]
+        answers = [person.wanted.T @ mix for person, mix in zip(self._people, mixes, strict=True)]
         return np.concatenate(answers).reshape(-1, 2, self._sectors), solution.converged
 
 

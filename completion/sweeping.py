@@ -1,9 +1,7 @@
 """Scoring many settings of the GPR and ADMM stages at once, for `posecast sweep`."""
 
 import functools
-import re
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import jax
@@ -11,20 +9,15 @@ import jax.numpy as jnp
 import numpy as np
 
 from ..common import devices
-from ..common.errors import InputError
-from ..common.outputs import PathLike
-from . import admm, api, gpr, kernels, low_rank, protocol, sectors, tiles, tuning
+from . import admm, gpr, kernels, low_rank, sectors, tiles, tuning
 from .batches import over_devices
 from .folds import assign_folds
 from .interpolation import TILE_FRAMES, fit_process
-from .label_table import read_label_table
 from .recording import Recording
-from .salsa import read_salsa
 from .settings import Settings
-from .units import Compass
 
 TRACED = frozenset({"length_scale", *(f"weights.{name}" for name in admm.Objective._fields)})
-_SALSA_FRACTION = 0.05
+Scorer = Callable[[Mapping[str, np.ndarray]], np.ndarray]
 
 
 class _Data(NamedTuple):
@@ -41,22 +34,17 @@ class _Data(NamedTuple):
     scale: Any  # [person, frame]: 1 / sqrt(frames), and 0 for padding
 
 
-def prepare(config: Any, data_path: PathLike | None) -> Callable[[dict[str, np.ndarray]], np.ndarray]:
+def prepare(recording: Recording, settings: Settings) -> Scorer:
     """Returns `score(values)`: each member's share of held-out labels right, NaN if it did not converge.
 
-    `values` maps fields of `TRACED` to `[member]`. The data is a label table, or a SALSA folder, of which 5%
-    of the labels are kept.
+    `values` maps fields of `TRACED` to `[member]`. All members run under one `vmap`, split over the devices.
     """
-    settings = Settings.from_config(config)
-    recording = _read(config.get("table", {}), settings, data_path)
     folds = assign_folds(recording, settings.folds)
-    if folds.max() < 0:
-        raise InputError(f"{data_path}: cross-validation needs a person with two labels in one stream")
     process = fit_process(recording, settings)
     data = devices.replicate(_pack(recording, process.kernel, process.places, folds))
     start = tuning.GENTLE._replace(**tuning.fixed_weights(settings))
 
-    def score(values: dict[str, np.ndarray]) -> np.ndarray:
+    def score(values: Mapping[str, np.ndarray]) -> np.ndarray:
         count = max(map(len, values.values()), default=1)
 
         def column(field: str, default: float) -> np.ndarray:
@@ -69,21 +57,6 @@ def prepare(config: Any, data_path: PathLike | None) -> Callable[[dict[str, np.n
         return devices.gather(over_devices(_score, settings=settings)(members, (data,)), count)
 
     return score
-
-
-def _read(table: Any, settings: Settings, path: PathLike | None) -> Recording:
-    if not path:
-        raise InputError("--data is required: a label table, or a folder of SALSA's files")
-    if Path(path).is_dir():
-        recording = read_salsa(path)
-        return recording.keeping(protocol.random_mask(recording, _SALSA_FRACTION, np.random.default_rng(0)))
-    try:
-        compass = Compass(
-            table.get("angles") or None, table.get("sectors", 8), table.get("sector_start", 0.0)
-        )
-        return api.prepare(read_label_table(path), compass, settings, table.get("features") or None).recording
-    except InputError as error:  # `sweep` takes these in its config, not as flags.
-        raise InputError(re.sub(r"--(?=angles|sector)", "--config.table.", str(error))) from None
 
 
 def _pack(recording: Recording, kernel: kernels.Kernel, places: np.ndarray, folds: np.ndarray) -> _Data:

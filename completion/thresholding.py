@@ -9,6 +9,8 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
+from .factoring import eigh
+
 
 class Spectrum(NamedTuple):
     """What thresholding one matrix learned, for thresholding others like it."""
@@ -21,7 +23,7 @@ class Spectrum(NamedTuple):
 
 def threshold(matrix: jax.Array, level: jax.Array) -> tuple[jax.Array, Spectrum]:
     """Lowers every singular value by `level`, to zero at the least."""
-    squares, vectors = jnp.linalg.eigh(matrix @ matrix.T, symmetrize_input=False)
+    squares, vectors = eigh(matrix @ matrix.T)
     values = jnp.sqrt(jnp.maximum(squares, 1e-12))
     kept, turned = jnp.maximum(1 - level / values, 0), vectors.T @ matrix
     return vectors @ (kept[:, None] * turned), Spectrum(vectors, turned, kept, _slopes(values, level))

@@ -131,6 +131,7 @@ def test_rows_that_repeat_a_frame_are_one_frame(filled):
         ({"time": [0, None, 1]}, {}, "line 2: has no time"),
         ({"time": None}, {}, "column time"),
         ({"person": ["a", "", "a"]}, {}, "line 2: has no person"),
+        ({"person": ["a", "a", "Total"]}, {}, "line 3.*totals"),
         ({}, {"sectors": 1}, "--sectors"),
         ({}, {"every": 0}, "--every"),
         ({}, {"every": 1e-9}, "limit"),

@@ -21,10 +21,12 @@ VALUES = {
 ELSEWHERE = f"""
 import jax, numpy as np, pandas as pd, posecast
 from numpy import nan
-from posecast.completion import sweeping
+from posecast.completion.sweep_method import CompletionSweep
 from posecast.launch.configs import load_config
 assert jax.device_count() == 4
-np.save("scores.npy", sweeping.prepare(load_config("sweep_completion"), "labels.csv")({VALUES}))
+config = load_config("sweep_completion")
+scores = CompletionSweep(config, "labels.csv").score(config, {VALUES}, range(5), None)
+np.save("scores.npy", [score["accuracy"] / 100 for score in scores])
 posecast.suggest(pd.read_csv("labels.csv").drop(columns=["head", "body"]), 3).to_csv("next.csv", index=False)
 """
 
@@ -38,7 +40,8 @@ def labels(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def scores(labels):
-    return sweeping.prepare(load_config("sweep_completion"), labels)(VALUES)
+    settings = Settings.from_config(load_config("sweep_completion"))
+    return sweeping.prepare(as_recording(pd.read_csv(labels)), settings)(VALUES)
 
 
 def test_a_member_scores_as_the_same_run_made_alone_and_a_diverged_one_is_nan(labels, scores):
