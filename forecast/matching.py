@@ -5,7 +5,7 @@ import functools
 from collections.abc import Mapping, Sequence
 
 from ..common.errors import InputError
-from .formats.names import SMPL_BODY, names_by_count
+from .formats.names import BODY_25B, SMPL_BODY, names_by_count
 from .skeletons import BODY_JOINTS, find_body, is_human, plain
 from .tracks import Tracks
 
@@ -20,6 +20,7 @@ _LAYOUTS = {
     "coco": names_by_count(17, axes=2),
     "coco18": names_by_count(18, axes=2),
     "body25": names_by_count(25, axes=2),
+    "body25b": BODY_25B,
     "smpl": (*SMPL_BODY, "left_hand", "right_hand"),
     "h36m": (
         *("pelvis", "right_hip", "right_knee", "right_ankle", "left_hip", "left_knee", "left_ankle"),

@@ -12,7 +12,7 @@ from ...common.errors import InputError
 from ..tracks import Tracks, check_fps
 from .keypoints import hide_unseen, image_units
 from .linking import link_people
-from .names import distinct, names_by_count, natural_order
+from .names import distinct, names_by_shape, natural_order
 from .number_rows import damaged
 from .timeline import Samples, by_frame
 
@@ -62,8 +62,8 @@ class Detections:
         blanks = np.full((len(empty), *poses.shape[1:]), np.nan)
         samples = Samples(np.concatenate([poses, blanks]), np.append(person, 0 * empty), str(self.source))
         frames = by_frame(samples, np.append(numbers, empty), fps)
-        joints, axes = poses.shape[1:]
-        known = distinct(names) if names and len(names) == joints else names_by_count(joints, axes)
+        joints = poses.shape[1]
+        known = distinct(names) if names and len(names) == joints else names_by_shape(poses)
         return Tracks(
             frames.positions,
             known or tuple(map(str, range(joints))),

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+import numpy as np
+
 
 def _both(parts: str) -> list[str]:
     return [f"{side}_{part}" for part in parts.split() for side in ("left", "right")]
@@ -44,6 +46,7 @@ _LAYOUTS = {
     )
 }
 
+BODY_25B = (*_COCO, "neck", "head", *_FEET)
 SMPL_BODY = (
     "pelvis",
     *_both("hip"),
@@ -64,6 +67,17 @@ def names_by_count(count: int, axes: int) -> tuple[str, ...] | None:
     """The detector layout with this many joints, if the count settles it."""
     # In 3D, 17 may as well be Human3.6M, and 25 a Kinect.
     return None if axes == 3 and count in (17, 18, 25) else _LAYOUTS.get(count)
+
+
+def names_by_shape(poses: np.ndarray) -> tuple[str, ...] | None:
+    """The detector layout of `[pose, joint, axis]`. OpenPose has two of 25 joints, and does not say which."""
+    if poses.shape[1:] == (len(BODY_25B), 2):
+        # The eyes and ears are points 1 to 4 of BODY_25B, and 15 to 18 of BODY_25.
+        from_nose = np.linalg.norm(poses - poses[:, :1], axis=-1)
+        early, late = (part[part > 0] for part in (from_nose[:, 1:5], from_nose[:, 15:19]))
+        if early.size and late.size and 1.5 * early.mean() < late.mean():
+            return BODY_25B
+    return names_by_count(*poses.shape[1:])
 
 
 def distinct(names: Iterable[str]) -> tuple[str, ...]:

@@ -89,9 +89,7 @@ def nest(people: np.ndarray, scenes: list[np.ndarray]) -> list[Any]:
 def _path(folder: Path, benchmark: Benchmark, split: str, part: str) -> Path:
     path = folder / f"{benchmark.name}_{split}_{part}.json"
     if not path.is_file():
-        raise InputError(
-            f"{path}: is missing, and SoMoF's {split} split needs it; check the folder and split"
-        )
+        raise InputError(f"{path}: is missing, and SoMoF's {split} split needs it; check --data and --split")
     return path
 
 
@@ -121,5 +119,5 @@ def _check_same_people(
     for number, (scene, other) in enumerate(zip(scenes, others, strict=True)):
         if len(scene) != len(other):
             raise InputError(
-                f"{path}: scene {number} has {len(scene)} people, but in {other_path.name} it has {len(other)}"
+                f"{path}: scene {number} has {len(scene)} people, but {len(other)} in {other_path.name}"
             )
