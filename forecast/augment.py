@@ -83,7 +83,7 @@ def damage(key: jax.Array, history: jax.Array, share: float) -> jax.Array:
     history, intact = jnp.split(history, [math.ceil(share * len(history))])
     count, frames, joints, _ = history.shape
     keys = jax.random.split(key, 3)
-    noisy, level, late, start, loss = jax.random.uniform(keys[0], (5, count, 1, 1))
+    noisy, level, late, start, loss, crop = jax.random.uniform(keys[0], (6, count, 1, 1))
     lost, gap_start, gap_length = jax.random.uniform(keys[1], (3, count, 1, joints))
     frame = jnp.arange(frames)[None, :, None] / frames
 
@@ -91,6 +91,9 @@ def damage(key: jax.Array, history: jax.Array, share: float) -> jax.Array:
     noise = jax.random.uniform(keys[2], history.shape, minval=-1) * spread
     shaken = history + jnp.where(noisy < 0.5, 0.15 * level**2, 0)[..., None] * noise
     hidden = (lost < 0.5 * loss**3) | ((lost > 1 - loss**2) & (jnp.abs(frame - gap_start) < gap_length / 4))
+    # A camera at a desk sees the upper body alone.
+    height = history[:, -1:, :, 1] - jnp.nanmean(history[:, -1:, :, 1], axis=-1, keepdims=True)
+    hidden |= (crop < 0.15) & (height < (10 * crop - 1.5) * spread[..., 0])
     hidden |= (late < 0.3) & (frame < start * (1 - 2 / frames))
     return jnp.concatenate([jnp.where(hidden[..., None], jnp.nan, shaken), intact])
 

@@ -55,8 +55,8 @@ class GCN(nn.Module):
 
     Attributes:
       norm: `batch` is the paper's block: batch norm for each node and feature, tanh and dropout after
-        every layer. `layer` puts one layer norm before a block and a gated GELU inside it, and starts the whole
-        network near zero.
+        every layer. `layer` puts one layer norm before a block and a gated GELU inside it, and starts the
+        whole network near zero.
     """
 
     hidden: int

@@ -79,7 +79,7 @@ def _method(sweep: "ConfigDict") -> tuple["ConfigDict", "Method"]:
         config = training_flags.with_data(config, FLAGS.data, FLAGS.init)
         return config, ForecastSweep(config, training_flags.reader(FLAGS))
     if sweep.method == "completion":
-        from ..completion.sweeping import CompletionSweep
+        from ..completion.sweep_method import CompletionSweep
 
         return config, CompletionSweep(config, FLAGS.data)
     raise InputError(f"config.method: is {sweep.method!r}, but must be forecast or completion")

@@ -9,7 +9,7 @@ from posecast.forecast.synthetic import walker
 
 
 def write_somof(folder, videos=2, windows=2):
-    """Each video has `windows` scenes that follow one another. 2D scenes are ragged and have hidden joints."""
+    """Each video has `windows` scenes that follow one another. 2D scenes are ragged, with gaps."""
     folder.mkdir(parents=True, exist_ok=True)
     for benchmark in BENCHMARKS.values():
         for seed, split in enumerate(("train", "valid", "test")):

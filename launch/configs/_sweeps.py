@@ -53,3 +53,11 @@ def sizes(config: ConfigDict) -> ConfigDict:
     config.members = ({},)
     rows = [(", ".join(f"{field}={value}" for field, value in own.items()) or "main", own) for own in changes]
     return as_sweep(config, strategy="rows", rows=tuple(rows))
+
+
+def shrink(config: ConfigDict) -> ConfigDict:
+    """A paper config with a far smaller network, fused with two others and not six."""
+    config.model.update(hidden=64, blocks=3)
+    config.members = ({}, SHORT_TERM, {"model.blocks": 1}, {"model.hidden": 96})
+    config.train.update(log_every=500, save_every=3000)
+    return config

@@ -30,7 +30,7 @@ def get_config() -> ConfigDict:
 
     config.model = model = ConfigDict()
     model.hidden = 96
-    model.blocks = 4
+    model.blocks = 3
     model.norm = "layer"  # Or "batch", the paper's block.
     model.nodes = "joint"  # Or "coordinate", as in LTD.
     model.inputs = "both"  # Or "position" or "velocity".
@@ -48,23 +48,23 @@ def get_config() -> ConfigDict:
     augment.reverse = 0.25  # The share of windows played backwards.
     augment.speed = (0.6, 1.15)  # The slowest and the fastest playback.
     augment.heading = True  # Turn 3D windows about the vertical.
-    augment.tilt = 0.03  # Radians.
+    augment.tilt = 0.02  # Radians.
     augment.mirror = True
     augment.size = 0.1  # The largest change of size, as a logarithm.
     augment.bones = 0.08  # The largest change in a human leg bone's length, as a share.
-    augment.drift = 1.0  # How far the whole body may slide, relative to its size.
+    augment.drift = 1.3  # How far the whole body may slide, relative to its size.
     augment.damage = 0.15  # The share of histories given noise, gaps and a late start.
     augment.camera = False  # Train a 2D model on simulated video of 3D data.
 
     config.train = train = ConfigDict()
-    train.batch = 128
-    train.steps = 6000  # 0 takes as many as make `epochs` passes over the windows.
+    train.batch = 64
+    train.steps = 10_000  # 0 takes as many as make `epochs` passes over the windows.
     train.epochs = 50  # The parts into which decay and the curriculum divide the steps.
     train.optimiser = "muon"  # Or "adam".
     train.schedule = "cosine"  # Or "exponential": times `decay` every epoch.
     train.learning_rate = 8e-3
     train.decay = 0.95
-    train.weight_decay = 0.05
+    train.weight_decay = 0.1
     train.dropout = 0.0
     train.scale = 1.0  # Multiplies positions on their way into the network.
     train.loss = "pose"  # Or "distance" or "smooth_l1".

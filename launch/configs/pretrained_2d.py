@@ -1,0 +1,18 @@
+"""The shipped 2D model, from simulated video of 3D motion. docs/model-card.md gives its data, time and scores.
+
+posecast train --config=pretrained_2d --data=MOCAP --workdir=DIR
+"""
+
+from ml_collections import ConfigDict
+
+from . import recordings
+
+
+def get_config() -> ConfigDict:
+    config = recordings.get_config()
+    config.members = ({}, {})
+    config.data.benchmark = "posetrack"
+    config.model.update(visibility="predict", boundary=True)
+    config.augment.update(camera=True, speed=(0.8, 1.5), drift=0.0, damage=0.05)
+    config.train.update(loss="distance", steps=15_000, log_every=500, save_every=5000)
+    return config
