@@ -72,8 +72,8 @@ def _claim(folder: Path, record: Mapping[str, Any], movable: Collection[str]) ->
     for field in sorted((before.keys() | now.keys()) - set(movable)):
         if before.get(field) != now.get(field):
             raise InputError(
-                f"{folder}: was started with a different config ({field} was {before.get(field)!r}, and is now "
-                f"{now.get(field)!r}); choose another --workdir"
+                f"{folder}: was started with a different config ({field} was {before.get(field)!r}, and is "
+                f"now {now.get(field)!r}); choose another --workdir"
             )
     if stored["data"] != record["data"]:
         raise InputError(f"{folder}: was started with different data or weights; choose another --workdir")

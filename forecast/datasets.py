@@ -12,7 +12,7 @@ from ..common.errors import InputError
 from ..common.progress import say
 from .clips import Clip, jumps, unbroken
 from .conform import conform
-from .formats import find_recordings, read_tracks, somof
+from .formats import read_recordings, somof
 from .matching import Overrides, match_joints
 from .models import DEFAULT_FPS, TrainedModel, load_trained
 from .network import Spec
@@ -29,11 +29,8 @@ PATH_FIELDS = ("data.path", "data.extra", "data.pretrain", "data.valid", "init")
 class Reader:
     """How the user's recordings are read, and their word on the joints."""
 
-    read: Callable[[Path], Tracks] = read_tracks
+    recordings: Callable[[str], Iterator[Tracks]] = read_recordings
     joints: Overrides = None
-
-    def recordings(self, path: str) -> Iterator[Tracks]:
-        return map(self.read, find_recordings(path))
 
 
 @dataclasses.dataclass(frozen=True)

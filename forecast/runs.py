@@ -32,9 +32,8 @@ def train(config: ConfigDict, workdir: PathLike, reader: Reader | None = None) -
     _plan(members, dataset)
     minutes = sum(len(clip.positions) / clip.fps for clip in dataset.clips) / 60
     spec = dataset.spec
-    say(
-        f"training on {minutes:.1f} minutes of motion: {len(spec.joint_names)} joints, {spec.axes}D, {spec.fps:g} fps"
-    )
+    shape = f"{len(spec.joint_names)} joints, {spec.axes}D, {spec.fps:g} fps"
+    say(f"training on {minutes:.1f} minutes of motion: {shape}")
     if dataset.init:
         say(f"starting from {config.init}, whose joints, rate and networks replace the config's")
 

@@ -37,9 +37,8 @@ def read_networks(path: Path) -> tuple[list[Network], list[Any]]:
     try:
         with safetensors.safe_open(path, "numpy") as stored:
             description = json.loads((stored.metadata() or {})["posecast"])
-            tree = traverse_util.unflatten_dict(
-                {name: stored.get_tensor(name) for name in stored.keys()}, sep="/"
-            )  # noqa: SIM118
+            names = stored.keys()
+            tree = traverse_util.unflatten_dict({name: stored.get_tensor(name) for name in names}, sep="/")
         if description["format_version"] > FORMAT_VERSION:
             raise InputError(f"{path}: was written by a newer posecast; upgrade to open it")
         spec = Spec(**description["spec"] | {"joint_names": tuple(description["spec"]["joint_names"])})

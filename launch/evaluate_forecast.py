@@ -18,9 +18,7 @@ if TYPE_CHECKING:
 
 def define_flags(flag_values: flags.FlagValues) -> None:
     flags.DEFINE_enum("split", "valid", ["train", "valid", "test"], "SoMoF's split", flag_values=flag_values)
-    flags.DEFINE_string("model", "pretrained", "The forecaster to score", flag_values=flag_values)
-    flags.DEFINE_float("horizon", None, "Seconds to forecast", flag_values=flag_values)
-    flags.DEFINE_string("image_size", None, "In 2D, the image's pixels", flag_values=flag_values)
+    recording_flags.define_model_flags(flag_values)
     recording_flags.define_flags(flag_values)
 
 
@@ -49,11 +47,10 @@ def run(flag_values: flags.FlagValues, arguments: Arguments) -> None:
 
 def _score_recordings(flag_values: flags.FlagValues) -> "Report":
     from ..forecast.backtest import backtest
-    from ..forecast.formats import find_recordings
+    from ..forecast.formats import find_recordings, read_recordings
 
-    paths = find_recordings(flag_values.data)
-    check_outputs([flag_values.json], paths)
-    recordings = (recording_flags.read(path, flag_values) for path in paths)
+    check_outputs([flag_values.json], find_recordings(flag_values.data))
+    recordings = read_recordings(flag_values.data, **recording_flags.options(flag_values))
     size = recording_flags.parse_image_size(flag_values.image_size)
     return backtest(recordings, flag_values.model, flag_values.horizon, flag_values.joints, size, say)
 

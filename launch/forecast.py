@@ -21,13 +21,9 @@ from .command import Arguments, Command
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("out", None, "The forecast to write, .csv or .npz", flag_values=FLAGS)
-flags.DEFINE_string(
-    "model", "pretrained", "pretrained, zero_velocity, constant_velocity or a workdir", flag_values=FLAGS
-)
 flags.DEFINE_float("until", None, "Forecast from this time in seconds, not from the end", flag_values=FLAGS)
-flags.DEFINE_float("horizon", None, "Seconds to forecast. By default the model's own", flag_values=FLAGS)
-flags.DEFINE_string("image_size", None, "In 2D, the image's pixels, such as 1920x1080", flag_values=FLAGS)
 flags.DEFINE_string("plot", None, "A strip of poses (.png) or an animation (.gif) to draw", flag_values=FLAGS)
+recording_flags.define_model_flags(FLAGS)
 recording_flags.define_flags(FLAGS)
 
 
@@ -47,7 +43,7 @@ def main(arguments: Arguments) -> None:
 
 def _forecast_recording(source: Path, image_size: tuple[float, float] | None) -> None:
     from ..forecast.forecaster import Forecaster
-    from ..forecast.formats import write_tracks
+    from ..forecast.formats import read_tracks, write_tracks
 
     check_outputs([FLAGS.out, FLAGS.plot], [source, FLAGS.body_model, FLAGS.model])
     if FLAGS.plot:
@@ -55,7 +51,7 @@ def _forecast_recording(source: Path, image_size: tuple[float, float] | None) ->
 
         plotting.check_plot_name(FLAGS.plot)
 
-    recording = recording_flags.read(source, FLAGS)
+    recording = read_tracks(source, **recording_flags.options(FLAGS))
     past = recording.until(math.inf if FLAGS.until is None else FLAGS.until)
     forecast = Forecaster.load(FLAGS.model).explain(past, FLAGS.horizon, image_size, FLAGS.joints)
     with contextlib.ExitStack() as outputs:

@@ -1,20 +1,18 @@
-"""The flags that say how to read a recording, for every command that reads one."""
+"""The flags that say how to read a recording and forecast it, for every command that does."""
 
 import re
-from typing import TYPE_CHECKING
+from typing import Any
 
 from absl import flags
 
 from ..common.errors import InputError
-from ..common.outputs import PathLike
-
-if TYPE_CHECKING:
-    from ..forecast.tracks import Tracks
 
 
 def define_flags(flag_values: flags.FlagValues) -> None:
-    """Adds the flags that `read` uses, and `--joints`, whose value `conform` takes as its overrides."""
-    flags.DEFINE_float("fps", None, "Frames a second, where the file does not say", flag_values=flag_values)
+    """Adds the flags behind `options`, and `--joints`, whose value `conform` takes as its overrides."""
+    flags.DEFINE_float(
+        "fps", None, "Frames a second, where the file has none or a wrong one", flag_values=flag_values
+    )
     for name, meaning in {
         "units": "m, cm, mm or px. By default from the file, or else from the body",
         "up": "The vertical axis in 3D, such as y, z or -y. By default from the file, or else from the body",
@@ -24,16 +22,18 @@ def define_flags(flag_values: flags.FlagValues) -> None:
         flags.DEFINE_string(name, None, meaning, flag_values=flag_values)
 
 
-def read(path: PathLike, flag_values: flags.FlagValues) -> "Tracks":
-    from ..forecast.formats import read_tracks
+def define_model_flags(flag_values: flags.FlagValues) -> None:
+    """Adds the flags that choose a forecaster and say how to run it."""
+    models = "pretrained, zero_velocity, constant_velocity or a workdir"
+    flags.DEFINE_string("model", "pretrained", models, flag_values)
+    horizon = "Seconds to forecast. By default the model's own"
+    flags.DEFINE_float("horizon", None, horizon, flag_values=flag_values)
+    flags.DEFINE_string("image_size", None, "In 2D, the image's pixels, such as 1920x1080", flag_values)
 
-    return read_tracks(
-        path,
-        fps=flag_values.fps,
-        units=flag_values.units,
-        up=flag_values.up,
-        body_model=flag_values.body_model,
-    )
+
+def options(flag_values: flags.FlagValues) -> dict[str, Any]:
+    """The keywords of `read_tracks`."""
+    return {name: flag_values[name].value for name in ("fps", "units", "up", "body_model")}
 
 
 def parse_image_size(text: str | None) -> tuple[float, float] | None:

@@ -19,10 +19,13 @@ training_flags.define_flags(FLAGS, "recordings, finetune, quick_3d, paper_3dpw o
 
 
 def main(arguments: Arguments) -> None:
+    from ..common import devices
     from ..forecast.runs import train
 
     config = training_flags.with_data(arguments.config(FLAGS.config, "forecast"), FLAGS.data, FLAGS.init)
-    say(f"wrote {train(config, FLAGS.workdir, training_flags.reader(FLAGS))}")
+    weights = train(config, FLAGS.workdir, training_flags.reader(FLAGS))
+    if devices.is_lead():
+        say(f"wrote {weights}")
 
 
 command = Command(__doc__, FLAGS, main, required=["config", "workdir"])

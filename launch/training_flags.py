@@ -33,5 +33,7 @@ def with_data(config: "ConfigDict", data: str | None, init: str | None = None) -
 
 def reader(flag_values: flags.FlagValues) -> "Reader":
     from ..forecast.datasets import Reader
+    from ..forecast.formats import read_recordings
 
-    return Reader(functools.partial(recording_flags.read, flag_values=flag_values), flag_values.joints)
+    read = functools.partial(read_recordings, **recording_flags.options(flag_values))
+    return Reader(read, flag_values.joints)

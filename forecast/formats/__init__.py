@@ -1,13 +1,17 @@
 """Recordings on disk: every format is read into `Tracks`."""
 
+import contextlib
 import dataclasses
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from ...common.arrays import read_npz
 from ...common.errors import InputError
 from ...common.outputs import PathLike
+from ...common.progress import say
 from ..tracks import Tracks
 from . import amass, amc, bvh, coco, npz, openpose, trc
 from .names import natural_order
@@ -58,6 +62,22 @@ def read_tracks(
     return dataclasses.replace(tracks, units=units or tracks.units, up=up or tracks.up)
 
 
+def read_recordings(path: PathLike, *, fps: float | None = None, **options: Any) -> Iterator[Tracks]:
+    """`read_tracks` for every recording at or below a path. If some lack a rate, `fps` is for those alone."""
+    paths, with_rate = find_recordings(path), set()
+    if fps is not None and len(paths) > 1:
+        for each in paths:
+            with contextlib.suppress(InputError):  # Any other fault shows again below.
+                read_tracks(each, **options)
+                with_rate.add(each)
+        if len(with_rate) == len(paths):
+            say(f"{path}: every file states a frame rate, and --fps={fps:g} replaces it")
+            with_rate.clear()
+        elif with_rate:
+            say(f"{path}: --fps={fps:g} is for the files that state no frame rate; the others keep theirs")
+    return (read_tracks(each, fps=None if each in with_rate else fps, **options) for each in paths)
+
+
 def write_tracks(tracks: Tracks, path: PathLike) -> None:
     """Writes `.npz` or `.csv`, by the suffix, whole or not at all."""
     path = Path(path)
@@ -80,6 +100,11 @@ def find_recordings(path: PathLike) -> list[Path]:
     for name, folders, files in os.walk(path, followlinks=True):
         folder = Path(name)
         visited.add(folder.resolve())
+        if _is_workdir(folder):  # Its tables and JSON are not recordings.
+            if folder == path:
+                raise InputError(f"{path}: is a workdir; keep the recordings in a folder of their own")
+            folders.clear()
+            continue
         folders[:] = [
             each
             for each in sorted(folders)
@@ -96,6 +121,11 @@ def find_recordings(path: PathLike) -> list[Path]:
     if not found:
         raise InputError(f"{path}: holds no recordings; they end in one of {' '.join(_SUFFIXES)}")
     return sorted(found, key=natural_order)
+
+
+def _is_workdir(folder: Path) -> bool:
+    record = folder / "config.json"
+    return record.is_file() and b'"format_version"' in record.read_bytes()
 
 
 def _existing(path: PathLike) -> Path:

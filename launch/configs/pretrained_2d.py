@@ -1,4 +1,4 @@
-"""The shipped 2D model, from simulated video of 3D motion. docs/model-card.md gives its data, time and scores.
+"""The shipped 2D model, from simulated video of 3D motion. docs/model-card.md gives its time and scores.
 
 posecast train --config=pretrained_2d --data=MOCAP --workdir=DIR
 """

@@ -6,7 +6,9 @@ import pytest
 from format_writers import walkers, write_bvh, write_openpose
 
 from posecast.common.errors import InputError
-from posecast.forecast.formats import find_recordings, read_tracks, write_tracks
+from posecast.common.workdir import open_workdir
+from posecast.forecast.formats import find_recordings, read_recordings, read_tracks, write_tracks
+from posecast.forecast.synthetic import walker
 from posecast.forecast.tracks import Tracks
 
 GOOD = {"positions": np.ones((1, 4, 2, 3)), "joint_names": ["a", "b"], "fps": 30}
@@ -109,3 +111,19 @@ def test_reading_motion_capture_imports_nothing_slow(tmp_path):
     code = "import posecast, sys; posecast.read_tracks('a.bvh')\n"
     code += "print({'jax', 'pandas', 'scipy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True) == "set()\n"
+
+
+def test_a_workdir_among_the_recordings_is_passed_over(tmp_path):
+    write_tracks(walker(1), tmp_path / "walk.npz")
+    with open_workdir(tmp_path / "runs" / "first", {}, "") as workdir:
+        (workdir / "results.csv").write_text("member,VIM\n0,40\n")
+    assert find_recordings(tmp_path) == [tmp_path / "walk.npz"]
+
+
+def test_fps_is_for_the_files_without_a_rate_unless_all_have_one(tmp_path):
+    walk = walker(1, 60)
+    for name in ("a.npz", "b.npz"):
+        write_tracks(walk, tmp_path / name)
+    assert [tracks.fps for tracks in read_recordings(tmp_path, fps=25)] == [25, 25]
+    np.savez(tmp_path / "c.npz", positions=walk.positions, joint_names=walk.joint_names)
+    assert [tracks.fps for tracks in read_recordings(tmp_path, fps=25)] == [60, 60, 25]

@@ -16,6 +16,7 @@ from posecast import Forecaster, Tracks, read_tracks, write_tracks
 from posecast.common.configs import with_fields
 from posecast.forecast import checkpoints, fitting
 from posecast.forecast.datasets import Reader, load_dataset
+from posecast.forecast.formats import read_recordings
 from posecast.forecast.models import load_trained
 from posecast.forecast.synthetic import walker
 from posecast.launch.configs import load_config
@@ -181,7 +182,8 @@ def test_a_trackers_output_is_added_to_the_benchmarks_data(tmp_path):
         "data.extra": str(tmp_path / "alphapose.json"),
     }
     dataset = load_dataset(
-        with_fields(load_config("paper_posetrack"), fields), Reader(lambda path: read_tracks(path, fps=25))
+        with_fields(load_config("paper_posetrack"), fields),
+        Reader(lambda path: read_recordings(path, fps=25)),
     )
     shoulder = dataset.clips[-1].positions[:, dataset.spec.joint_names.index("left_shoulder")]
     np.testing.assert_allclose(shoulder, np.reshape(points, (40, 17, 3))[:, 5, :2])
