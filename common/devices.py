@@ -14,7 +14,7 @@ from .errors import InputError
 
 def use_compilation_cache() -> None:
     """Keeps compiled programs in the user's cache folder, unless JAX was already given one."""
-    if jax.config.jax_compilation_cache_dir is None:
+    if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", str(platformdirs.user_cache_path("posecast") / "jax"))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
 

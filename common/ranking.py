@@ -35,7 +35,7 @@ def rank(method: Method, members: Sequence[Member], scores: Sequence[Scores]) ->
         | {"status": "ok" if own else "diverged"}
         for number, (member, own) in enumerate(zip(members, scores, strict=True))
     ]
-    columns = list(max(rows, key=len))
+    columns = max((list(row) for row in rows), key=len)
     table = pd.DataFrame(rows)[columns].sort_values(
         method.metric, ascending=method.lower_is_better, kind="stable"
     )

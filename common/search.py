@@ -57,7 +57,7 @@ def _is_range(values: Sequence[Any]) -> bool:
 
 def _draw(values: Sequence[Any], random: np.random.Generator) -> Any:
     if not _is_range(values):
-        return values[random.integers(len(values))]
+        return values[int(random.integers(len(values)))]
     kind, low, high = values
     value = (
         random.uniform(low, high)

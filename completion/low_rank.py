@@ -93,7 +93,7 @@ class Problems:
     def solve(self, weights: admm.Objective) -> tuple[np.ndarray, np.ndarray]:
         """The label rows `[wanted frame, stream, sector]`, and whether each problem converged."""
         stop = np.float32(self._settings.tolerance), np.int32(self._settings.max_iterations)
-        solution = self._batches.map(_solve, admm.Objective(*np.float32(weights)), *stop)
+        solution = self._batches.map(_solve, admm.Objective(*np.array(weights, np.float32)), *stop)
         mixes = [
             linalg.solve_triangular(person.factor.T, rows.reshape(-1, rows.shape[-1]).T, check_finite=False)
             for person, rows in zip(self._people, solution.labels, strict=True)

@@ -46,8 +46,8 @@ def plot_timelines(labels: Labels, filled: Filled, path: PathLike) -> None:
         bottom.set_xlabel("time (s)" if labels.clock == "time" else "frame")
     _mark_directions(grid[0, 0], labels)
     figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper right", frameon=False)
-    bar = {"location": "bottom", "fraction": 0.15 / figure.get_figheight(), "aspect": 40, "pad": 0.01}
-    figure.colorbar(dots, ax=grid, label="confidence of the filled values", **bar)
+    label, share = "confidence of the filled values", 0.15 / figure.get_figheight()
+    figure.colorbar(dots, ax=grid, label=label, location="bottom", fraction=share, aspect=40, pad=0.01)
     figure.savefig(path, dpi=100)
 
 

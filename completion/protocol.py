@@ -111,7 +111,7 @@ def random_mask(recording: Recording, fraction: float, random: np.random.Generat
         for kept, classes in zip(mask[span].T, truth[span].T, strict=True):
             known = np.flatnonzero(classes >= 0)
             count = _budget(len(known), fraction)
-            common = np.sum(np.bincount(classes[known]) >= _COMMON_SHARE * len(known))
+            common = int(np.sum(np.bincount(classes[known]) >= _COMMON_SHARE * len(known)))
             for _ in range(_MOST_DRAWS):
                 drawn = random.choice(known, count, replace=False)
                 if len(set(classes[drawn])) >= min(_LEAST_CLASSES, common, count // 2):

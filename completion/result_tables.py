@@ -19,8 +19,8 @@ def filled_table(labels: Labels, cells: pd.DataFrame, filled: Filled) -> pd.Data
         if pd.api.types.is_numeric_dtype(result[column]) or result[column].isna().all():
             result[column] = np.where(given, result[column].to_numpy(float, na_value=np.nan), values)
         else:
-            whole = labels.compass.unit == "sectors"
-            numbers = np.where(sector < 0, None, sector if whole else values)  # type: ignore[call-overload]
+            numbers = (sector if labels.compass.unit == "sectors" else values).astype(object)
+            numbers[sector < 0] = None
             result[column] = np.where(given, result[column].to_numpy(object), numbers)
         added = {
             f"{name}_sector": sector if sector.min() >= 0 else pd.arrays.IntegerArray(sector, sector < 0),

@@ -56,7 +56,7 @@ def _bayes(hits: Hits, start: Objective, names: list[str], steps: int, seed: int
         def suggest(self, *args: Any, **kwargs: Any) -> Any:
             return super().suggest(*args, **{**kwargs, "n_random": 2000, "n_smart": 0})
 
-    def weights_at(point: dict[str, float]) -> Objective:
+    def weights_at(point: dict[str, Any]) -> Objective:
         return start._replace(**{name: float(np.exp(value)) for name, value in point.items()})
 
     bounds = {name: tuple(np.log(getattr(_RANGES, name))) for name in names}

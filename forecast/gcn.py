@@ -4,6 +4,8 @@ Arrays are `[node, batch, feature]`: both products of a layer are then plain mat
 transposes between them.
 """
 
+from typing import Any
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -74,7 +76,8 @@ class GCN(nn.Module):
             return values if rate is None else dropout(values, rate, next(seeds))
 
         def paper_layer(values: jax.Array) -> jax.Array:
-            normalise = nn.BatchNorm(use_running_average=rate is None, axis=(0, 2), momentum=0.9)
+            kept: Any = (0, 2)  # Statistics for each node and feature. Flax annotates this as one axis.
+            normalise = nn.BatchNorm(use_running_average=rate is None, axis=kept, momentum=0.9)
             return drop(jnp.tanh(normalise(GraphLayer(self.hidden, use_bias=False)(values))))
 
         if self.norm == "batch":

@@ -1,4 +1,5 @@
 import dataclasses
+import importlib.metadata
 import os
 from pathlib import Path
 
@@ -7,6 +8,11 @@ import pytest
 # Set before JAX is imported, and inherited by the commands that tests start.
 os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
 os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(Path(__file__).parents[1] / ".pytest_cache" / "jax"))
+# Tests spend most of their time compiling programs that run once. Later XLAs abort on the second flag.
+QUICK_COMPILING = "--xla_backend_optimization_level=0"
+if importlib.metadata.version("jaxlib").startswith("0.10."):
+    QUICK_COMPILING += " --xla_cpu_use_fusion_emitters=false"
+os.environ.setdefault("XLA_FLAGS", QUICK_COMPILING)
 
 SHARED_DATA = Path(os.environ.get("POSECAST_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 SOMOF_DATA = Path(os.environ.get("POSECAST_SOMOF", Path.home() / ".cache" / "somof"))

@@ -59,7 +59,7 @@ def test_training_learns_motion_visibility_and_a_radius():
     windows[speeds < 0, 22:, 1] = np.nan
     changes = {"model.norm": "layer", "model.visibility": "predict", "model.radius": True, "model.hidden": 16}
     changes |= {
-        "train.steps": 600,
+        "train.steps": 1500,
         "train.batch": 32,
         "train.dropout": 0.0,
         "augment.reverse": 0.0,
@@ -70,7 +70,7 @@ def test_training_learns_motion_visibility_and_a_radius():
 
     @jax.jit
     def train():
-        return training.train_steps(recipe, training.initial_state(recipe, knobs), knobs, listed, 0, 600)
+        return training.train_steps(recipe, training.initial_state(recipe, knobs), knobs, listed, 0, 1500)
 
     prediction = TrainedModel([recipe.network], [train()[0].variables]).predict(windows[500:, :16])
     truth = windows[500:, 16:]
