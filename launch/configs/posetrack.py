@@ -14,5 +14,5 @@ def get_config() -> ConfigDict:
     # SoMoF gives no image sizes, and few of PoseTrack's videos are larger than this.
     config.data.update(benchmark="posetrack", image_size=(1920, 1080))
     config.augment.update(reverse=0.5, speed=(0.8, 1.2), bones=0.0, drift=0.0, damage=0.05)
-    config.train.update(loss="distance")
+    config.train.update(loss="distance", learning_rate=1.5e-4, steps=0, epochs=3)
     return config

@@ -1,0 +1,85 @@
+"""The whole config of the stored run, which was stopped halfway through its second network."""
+
+from ml_collections import ConfigDict
+
+
+def get_config():
+    return ConfigDict(
+        {
+            "augment": {
+                "bones": 0.0,
+                "camera": False,
+                "damage": 0.0,
+                "drift": 0.0,
+                "heading": False,
+                "mirror": False,
+                "reverse": 0.25,
+                "size": 0.0,
+                "speed": (0.6, 1.15),
+                "tilt": 0.0,
+            },
+            "data": {
+                "balance": 0.0,
+                "benchmark": "",
+                "extend": True,
+                "extra": "",
+                "folds": 0,
+                "fps": 0.0,
+                "image_size": (),
+                "joints": (),
+                "overhang": 8,
+                "path": "",
+                "pretrain": "",
+                "split": "train",
+                "valid": "",
+            },
+            "init": "",
+            "kind": "forecast",
+            "members": (
+                {},
+                {
+                    "model.norm": "layer",
+                    "model.inputs": "both",
+                    "model.face_forward": True,
+                    "model.mirror_average": True,
+                    "model.radius": True,
+                    "train.optimiser": "muon",
+                },
+            ),
+            "model": {
+                "blocks": 1,
+                "boundary": False,
+                "centre": "body",
+                "face_forward": False,
+                "hidden": 4,
+                "horizon": 14,
+                "inputs": "velocity",
+                "interpolate": True,
+                "mirror_average": False,
+                "nodes": "joint",
+                "norm": "batch",
+                "radius": False,
+                "unit_size": True,
+                "visibility": "always",
+            },
+            "seed": 0,
+            "train": {
+                "batch": 8,
+                "curriculum": 0,
+                "decay": 0.95,
+                "dropout": 0.1,
+                "epochs": 50,
+                "hard_joints": 0,
+                "learning_rate": 0.008,
+                "log_every": 5,
+                "loss": "pose",
+                "optimiser": "adam",
+                "reconstruct": False,
+                "save_every": 10,
+                "scale": 1.0,
+                "schedule": "cosine",
+                "steps": 20,
+                "weight_decay": 0.1,
+            },
+        }
+    )
