@@ -14,6 +14,7 @@ from timing import Case
 
 from posecast.common.tables import Table
 from posecast.completion import admm, interpolation, low_rank, protocol, sectors, synthetic, tiles
+from posecast.completion.batches import one_blas_thread
 from posecast.completion.features import with_features
 from posecast.completion.label_table import parse_labels
 from posecast.completion.settings import Settings
@@ -54,6 +55,7 @@ def check():
     np.testing.assert_allclose(ours([recording]), peer(recording), atol=0.01)
 
 
+@one_blas_thread()  # As in `filling.fill`, of which these are the stages.
 def ours(recordings):
     """The completed label rows of all masks, `[frame, stream, sector]`."""
     people = []
@@ -68,6 +70,7 @@ def ours(recordings):
     return labels
 
 
+@one_blas_thread()  # The peer is also faster this way.
 def peer(recording):
     labels = np.stack([peer_gp(recording, stream) for stream in range(2)], axis=1)
     rows = np.concatenate([labels, recording.features.own, np.ones((len(labels), 2, 1))], axis=-1) / np.sqrt(

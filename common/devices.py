@@ -1,5 +1,6 @@
 """Where JAX computes: the compilation cache, several hosts, and arrays split over devices."""
 
+import functools
 import os
 from typing import Any
 
@@ -17,6 +18,17 @@ def use_compilation_cache() -> None:
     if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", str(platformdirs.user_cache_path("posecast") / "jax"))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+
+
+@functools.cache
+def small_product_options() -> dict[str, Any]:
+    """Compiler options for many small matrix products, which a CPU does faster without YNNPACK."""
+    options = {"xla_cpu_experimental_ynn_fusion_type": ""}
+    try:
+        jax.jit(lambda: 0, compiler_options=options)()
+    except jax.errors.JaxRuntimeError:  # XLA drops experimental options without notice.
+        return {}
+    return options
 
 
 def join_hosts() -> None:

@@ -1,13 +1,19 @@
 """Running one compiled program over any number of like problems, on every device."""
 
+import contextlib
 import functools
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import jax
 import numpy as np
+import threadpoolctl
 
 from ..common import devices
+
+_MOST_THREADS = 8
 
 
 class Batches:
@@ -25,7 +31,15 @@ class Batches:
     def map(self, function: Callable[..., Any], *shared: Any, **static: Any) -> Any:
         """`function(problem, *shared, **static)` for each problem, stacked as NumPy arrays."""
         run = over_devices(function, **static)
-        results = devices.gather([run(batch, shared) for batch in self._batches])
+        if jax.default_backend() == "cpu" and jax.device_count() == 1:
+            # One batch is too small to share between cores, so each core takes whole batches.
+            first, *rest = self._batches
+            results = [run(first, shared)]  # This compiles, and must not be done on every thread.
+            with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as cores:
+                results += cores.map(lambda batch: jax.block_until_ready(run(batch, shared)), rest)
+        else:
+            results = [run(batch, shared) for batch in self._batches]
+        results = devices.gather(results)
         return jax.tree.map(lambda *parts: np.concatenate(parts)[: self.count], *results)
 
 
@@ -45,6 +59,18 @@ def over_devices(function: Callable[..., Any], **static: Any) -> Callable[[Any, 
     return jax.jit(
         jax.shard_map(share, mesh=split.mesh, in_specs=specs, out_specs=split.spec, check_vma=False)
     )
+
+
+@contextlib.contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Our matrices are too small for BLAS's threads, which then spin on the cores that batches need."""
+    with _blas().limit(limits=1, user_api="blas"):
+        yield
+
+
+@functools.cache
+def _blas() -> threadpoolctl.ThreadpoolController:
+    return threadpoolctl.ThreadpoolController()
 
 
 def _take(tree: Any, rows: np.ndarray) -> Any:

@@ -6,6 +6,7 @@ import numpy as np
 
 from . import low_rank, readout, sectors, tiles, tuning
 from .admm import Objective
+from .batches import one_blas_thread
 from .evidence import Evidence
 from .folds import assign_folds
 from .interpolation import TILE_FRAMES, Interpolated, Process, fit_process, interpolate
@@ -32,6 +33,7 @@ class Filled:
     converged: bool
 
 
+@one_blas_thread()
 def fill(recording: Recording, settings: Settings, seed: int = 0, process: Process | None = None) -> Filled:
     """Fills every frame from the recording's labels. `process` saves fitting the GP where that is done."""
     process = process or fit_process(recording, settings)

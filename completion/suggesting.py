@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from . import gpr, tiles
-from .batches import Batches
+from .batches import Batches, one_blas_thread
 from .filling import fill
 from .interpolation import fit_process
 from .kernels import Kernel
@@ -18,6 +18,7 @@ _TILE_FRAMES = 256
 _CANDIDATES_PER_LABEL = 6
 
 
+@one_blas_thread()
 def choose_frames(recording: Recording, settings: Settings, count: int, allowed: np.ndarray) -> np.ndarray:
     """`[frame, stream]`: `count` unlabelled frames of those `allowed` for each person and stream, or all.
 

@@ -2,13 +2,14 @@
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import jax
 import numpy as np
 
+from ..common import devices
 from ..common.errors import InputError
 from ..common.outputs import PathLike
 from .fusion import fused_forecast
@@ -61,6 +62,12 @@ class TrainedModel:
     def arrays(self) -> list[np.ndarray]:
         return [np.asarray(leaf) for leaf in jax.tree.leaves(self.variables)]
 
+    @functools.cached_property
+    def _forecast_one(self) -> Callable[..., Any]:
+        """With the weights as constants. Passing them in would take a third of one person's time."""
+        forecast = functools.partial(fused_forecast, self.networks, self.variables)
+        return jax.jit(forecast, compiler_options=devices.small_product_options())
+
     def predict(self, history: np.ndarray, image_size: ImageSize = None) -> Prediction:
         people = len(history)
         size = np.array(image_size or (np.inf, np.inf), np.float32)
@@ -68,7 +75,10 @@ class TrainedModel:
         batch = min(1 << max(people - 1, 0).bit_length(), _LARGEST_BATCH)
         padded = np.zeros((max(-(-people // batch), 1), batch, *history.shape[1:]), np.float32)
         padded.reshape(-1, *history.shape[1:])[:people] = history
-        parts = [_forecast(self.networks, self.variables, part, size) for part in padded]
+        run = (
+            self._forecast_one if batch == 1 else functools.partial(_forecast, self.networks, self.variables)
+        )
+        parts = [run(part, size) for part in padded]
         positions, radius = (np.concatenate([np.asarray(part[i]) for part in parts])[:people] for i in (0, 1))
         has_radius = all(network.architecture.radius for network in self.networks)
         return Prediction(positions, radius if has_radius else None)
