@@ -13,6 +13,7 @@ from timing import Case, seconds
 from posecast.common.configs import with_fields
 from posecast.forecast import settings, training
 from posecast.forecast.clips import Clip
+from posecast.forecast.fitting import compiled_steps
 from posecast.forecast.formats.somof import BENCHMARKS
 from posecast.forecast.models import TrainedModel
 from posecast.forecast.scoring import benchmark_spec
@@ -27,7 +28,7 @@ SPEC = benchmark_spec(BENCHMARKS["3dpw"])
 PAPER = {"train.batch": 128, "train.steps": 10**6, "train.curriculum": 0}
 
 start = jax.jit(training.initial_state, static_argnums=0)
-advance = jax.jit(training.train_steps, static_argnums=0, donate_argnums=1)
+advance = compiled_steps(many=False)
 
 
 class Run:
@@ -115,17 +116,17 @@ def sweep() -> Case:
     run = Run("quick_3d", {"train.steps": 50})
     knobs = settings.make_knobs(run.config, {"train.learning_rate": np.geomspace(1e-4, 3e-3, 16)}, 0, -1)
 
-    def train(own: training.Knobs) -> jax.Array:
-        state = training.initial_state(run.recipe, own)
-        return training.train_steps(run.recipe, state, own, run.windows, np.int32(0), np.int32(50))[1]
+    start_many = jax.jit(jax.vmap(training.initial_state, (None, 0)), static_argnums=0)
 
-    together, alone = jax.jit(jax.vmap(train)), jax.jit(train)
+    def train(own: training.Knobs, many: bool) -> jax.Array:
+        state = (start_many if many else start)(run.recipe, own)
+        return compiled_steps(many)(run.recipe, state, own, run.windows, 0, 50)[1]
 
     def ours() -> np.ndarray:
-        return np.array(together(knobs))
+        return np.array(train(knobs, many=True))
 
     def peer() -> np.ndarray:
-        return np.array([alone(training.Knobs(*values)) for values in zip(*knobs, strict=True)])
+        return np.array([train(training.Knobs(*values), many=False) for values in zip(*knobs, strict=True)])
 
     return Case(ours, peer, lambda: np.testing.assert_allclose(ours(), peer(), rtol=1e-2), repeats=3)
 

@@ -21,9 +21,9 @@ def use_compilation_cache() -> None:
 
 
 @functools.cache
-def small_product_options() -> dict[str, Any]:
-    """Compiler options for many small matrix products, which a CPU does faster without YNNPACK."""
-    options = {"xla_cpu_experimental_ynn_fusion_type": ""}
+def compiler_options() -> dict[str, Any]:
+    """For a network's many small products, which a CPU does faster without YNNPACK and with wide vectors."""
+    options = {"xla_cpu_experimental_ynn_fusion_type": "", "xla_cpu_prefer_vector_width": 512}
     try:
         jax.jit(lambda: 0, compiler_options=options)()
     except jax.errors.JaxRuntimeError:  # XLA drops experimental options without notice.

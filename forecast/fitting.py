@@ -28,10 +28,18 @@ class Stage(NamedTuple):
 
 _start_one = jax.jit(initial_state, static_argnums=0)
 _start_many = jax.jit(jax.vmap(initial_state, (None, 0, 0)), static_argnums=0)
-_train_one = jax.jit(train_steps, static_argnums=0, static_argnames="batch_layout", donate_argnums=1)
-_train_many = jax.jit(
-    jax.vmap(train_steps, (None, 0, 0, None, None, None)), static_argnums=0, donate_argnums=1
-)
+
+
+@functools.cache
+def compiled_steps(many: bool) -> Callable[..., Any]:
+    """`train_steps` for one run, or for `many` under `vmap`. It consumes the state that it is given."""
+    layout = devices.sharding("split") if jax.device_count() > 1 else None
+    steps = (
+        jax.vmap(train_steps, (None, 0, 0, None, None, None))
+        if many
+        else functools.partial(train_steps, batch_layout=layout)
+    )
+    return jax.jit(steps, static_argnums=0, donate_argnums=1, compiler_options=devices.compiler_options())
 
 
 def fit(stage: Stage, variables: Any, workdir: Path, on_save: Callable[[Any], None]) -> Any:
@@ -41,9 +49,8 @@ def fit(stage: Stage, variables: Any, workdir: Path, on_save: Callable[[Any], No
     carries on around any that diverge.
     """
     recipe, runs = stage.recipe, len(stage.knobs.seed) if stage.knobs.seed.ndim else None
-    layout = devices.sharding("split") if jax.device_count() > 1 else None
     place = devices.split if runs else devices.replicate
-    advance = _train_many if runs else functools.partial(_train_one, batch_layout=layout)
+    advance = compiled_steps(bool(runs))
     knobs, windows = place(stage.knobs), devices.replicate(stage.windows)
     saved = devices.gather((_start_many if runs else _start_one)(recipe, knobs, place(variables)), runs)
 

@@ -66,7 +66,7 @@ class TrainedModel:
     def _forecast_one(self) -> Callable[..., Any]:
         """With the weights as constants. Passing them in would take a third of one person's time."""
         forecast = functools.partial(fused_forecast, self.networks, self.variables)
-        return jax.jit(forecast, compiler_options=devices.small_product_options())
+        return jax.jit(forecast, compiler_options=devices.compiler_options())
 
     def predict(self, history: np.ndarray, image_size: ImageSize = None) -> Prediction:
         people = len(history)
