@@ -1,6 +1,7 @@
 """Reading a user's label table into a recording."""
 
 import dataclasses
+import unicodedata
 
 import numpy as np
 
@@ -61,8 +62,9 @@ def parse_labels(table: Table, compass: Compass) -> Labels:
     if table.find(clock) is None or not len(table.cells):
         raise InputError(f"{table.source}: needs rows with a column time, in seconds, or frame")
     check_size(table.source, len(table.cells), compass.sectors)
-    names, person = _people(table)
     time = table.seconds(table.find(clock)) if clock == "time" else table.numbers(table.find(clock))
+    cells, respelt = _one_spelling(_names(table), time)
+    names, person = _people(table, cells)
     _refuse(table, np.isnan(time), f"has no {clock}; fill it in or remove the row")
 
     values, weak = _columns(table, STREAMS), _columns(table, [f"{stream}_weak" for stream in STREAMS])
@@ -93,7 +95,7 @@ def parse_labels(table: Table, compass: Compass) -> Labels:
     )
     signed = bool(np.any(values < 0))
     return Labels(
-        table, recording, compass, frame_of_row, ~np.isnan(values), streams, clock, signed, tuple(notes)
+        table, recording, compass, frame_of_row, ~np.isnan(values), streams, clock, signed, (*respelt, *notes)
     )
 
 
@@ -102,14 +104,32 @@ def check_size(source: str, frames: float, sector_count: int) -> None:
     limits.check_limit(source, frames * sector_count, MOST_SCORES, "frames times sectors")
 
 
-def _people(table: Table) -> tuple[tuple[str, ...], np.ndarray]:
-    """The names, sorted so that the order of rows changes nothing, and each row's index into them."""
+def _names(table: Table) -> np.ndarray:
     column = table.find("person")
     cells = np.full(len(table.cells), "", object) if column is None else table.texts(column)
     if any(cells):
         _refuse(table, cells == "", "has no person; name one in every row")
     if cells[-1].lower() in ("total", "sum") and cells[-1] not in cells[:-1]:
         _refuse(table, cells == cells[-1], "looks like a row of totals; remove it")
+    return cells
+
+
+def _one_spelling(cells: np.ndarray, time: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """`Ana` and `ANA` are one person, unless they are both there at some time. Also gives notes."""
+    alike: dict[str, list[str]] = {}
+    for name in sorted(set(cells)):
+        alike.setdefault(unicodedata.normalize("NFKC", name).casefold(), []).append(name)
+    notes = []
+    for spellings in (own for own in alike.values() if len(own) > 1):
+        times = np.concatenate([np.unique(time[cells == name]) for name in spellings])
+        if len(np.unique(times)) == len(times):
+            cells = np.where(np.isin(cells, spellings), spellings[-1], cells)
+            notes.append(f"{' and '.join(spellings)} are taken as one person")
+    return cells, notes
+
+
+def _people(table: Table, cells: np.ndarray) -> tuple[tuple[str, ...], np.ndarray]:
+    """The names, sorted so that the order of rows changes nothing, and each row's index into them."""
     names = sorted(set(cells), key=lambda name: (len(name) if name.isdecimal() else np.inf, name))
     limits.check_limit(table.source, len(names), MOST_PEOPLE, "people")
     index = {name: number for number, name in enumerate(names)}

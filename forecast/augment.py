@@ -26,6 +26,7 @@ class Augmentation:
     bones: float
     drift: float
     damage: float
+    omit: tuple[str, ...]
     camera: bool
 
 
@@ -75,6 +76,12 @@ def transform(
         matrices @= rotations.rotation(options.tilt * pitch, rotations.PITCH)
         matrices @= rotations.rotation(options.heading * np.pi * angle, rotations.YAW)
     return rotations.apply(windows, matrices)
+
+
+def omit(windows: jax.Array, joint_names: Sequence[str], omitted: Sequence[str]) -> jax.Array:
+    """Takes these joints out of every second window, so that the network works with or without them."""
+    gone = np.outer(np.arange(len(windows)) % 2, np.isin(joint_names, omitted)).astype(bool)
+    return jnp.where(gone[:, None, :, None], jnp.nan, windows)
 
 
 def damage(key: jax.Array, history: jax.Array, share: float) -> jax.Array:

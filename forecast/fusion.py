@@ -25,7 +25,8 @@ def fused_forecast(
 ) -> tuple[jax.Array, jax.Array]:
     """Positions `[person, future frame, joint, axis]` and their radius, NaN where forecast to be hidden.
 
-    `history` is `[person, frame, joint, axis]`, NaN where hidden. A joint never seen stays hidden.
+    `history` is `[person, frame, joint, axis]`, NaN where hidden. A joint never seen stays hidden, unless
+    visibility is ignored.
     """
     spec = networks[0].spec
     weights = fusion_weights([network.architecture.horizon for network in networks], spec.future)
@@ -39,6 +40,7 @@ def fused_forecast(
 
     positions, logits, radius = jax.tree.map(fuse, *forecasts)
     shown = (logits > 0) & is_seen(history).any(axis=1, keepdims=True)
+    shown |= networks[0].architecture.visibility == "ignore"
     if spec.axes == 2 and networks[0].architecture.boundary:
         shown &= inside_image(positions, history, image_size)
     return jnp.where(shown[..., None], positions, jnp.nan), jnp.where(shown, radius, jnp.nan)

@@ -124,7 +124,7 @@ def _heads(poses: np.ndarray, body: Mapping[str, int]) -> tuple[np.ndarray, np.n
     )
     trunk = shoulders - hips
     length = np.ma.median(np.ma.masked_invalid(np.linalg.norm(trunk, axis=-1)), axis=1).filled(0)
-    # The 3D model has no head. One is drawn all the same, as a figure is hard to read without it.
+    # A head is drawn even for a skeleton that lacks one, as a figure is hard to read without it.
     neck = poses[:, :, body["head"]] - shoulders if "head" in body else _HEAD_RISE * trunk
     reach = np.maximum(np.linalg.norm(neck, axis=-1, keepdims=True), 1e-9)
     head = shoulders + neck * np.maximum(_HEAD_RISE * length[:, None, None] / reach, 1)

@@ -28,7 +28,7 @@ _CHOICES = {
     "model.nodes": ("joint", "coordinate"),
     "model.inputs": ("position", "velocity", "both"),
     "model.centre": ("none", "neck", "body"),
-    "model.visibility": ("always", "pad", "predict"),
+    "model.visibility": ("always", "pad", "predict", "ignore"),
     "train.optimiser": ("adam", "muon"),
     "train.schedule": ("exponential", "cosine"),
     "train.loss": ("smooth_l1", "distance", "pose"),

@@ -104,6 +104,8 @@ def draw_batch(recipe: Recipe, key: jax.Array, windows: Windows, cumulative: jax
     speed = augment.play_speeds(keys[1], recipe.batch, options)
     target, known = read_windows(windows, chosen, speed, spec.past + spec.future)
     target = augment.transform(keys[2], target, spec.joint_names, options)
+    if options.omit:
+        target = augment.omit(target, spec.joint_names, options.omit)
     if options.camera:
         target = film(keys[3], target)
     history = target[:, : spec.past]

@@ -9,7 +9,7 @@ evaluate  Score a method beside the trivial baselines
 sweep     Search the settings of either method
 """
 
-import importlib
+import importlib.metadata
 import sys
 from collections.abc import Sequence
 
@@ -22,6 +22,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     name, *rest = (sys.argv[1:] if argv is None else argv) or ["--help"]
     if name in ("-h", "--help", "help"):
         print(__doc__)
+        return 0
+    if name == "--version":
+        print("posecast", importlib.metadata.version("posecast"))
         return 0
     if name not in COMMANDS:
         say(f"posecast: no command {name!r}; choose from {', '.join(COMMANDS)}")

@@ -12,7 +12,7 @@ Changes = Mapping[str, Any]
 # Each trick of the paper's Table 2, in its order, with the changes that take it away.
 _TRICKS: dict[str, Changes] = {
     "Coordinate transform": {"model.centre": "none", "train.scale": 1.0},
-    "Visibility padding": {"model.visibility": "always"},
+    "Visibility padding": {"model.visibility": "ignore"},
     "XYZ as one node": {"model.nodes": "coordinate"},
     "Curriculum learning": {"train.curriculum": 0},
     "Velocity input": {"model.inputs": "position"},

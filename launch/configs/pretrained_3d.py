@@ -10,7 +10,8 @@ from . import recordings
 
 def get_config() -> ConfigDict:
     config = recordings.get_config()
-    config.members = ({}, {}, {})
-    config.data.benchmark = "3dpw"
+    wider = {"model.hidden": 128, "model.blocks": 4}
+    config.members = (wider, wider, {})
+    config.augment.omit = ("head",)
     config.train.update(steps=20_000, log_every=500, save_every=5000)
     return config

@@ -38,7 +38,9 @@ def get_config() -> ConfigDict:
     model.face_forward = True  # Turn every 3D history to face one way.
     model.unit_size = True  # Divide every history by its own size.
     model.interpolate = True  # Fill the gaps in a history; otherwise they are zero.
-    model.visibility = "always"  # Or "pad" the last frame's, or "predict" it.
+    model.visibility = (
+        "always"  # Of any joint once seen. Or "pad" the last frame's, "predict" or "ignore" it.
+    )
     model.boundary = False  # Hide 2D joints that leave the image.
     model.mirror_average = True  # Average each forecast with its mirror image's.
     model.radius = True  # Also learn a 90% error radius.
@@ -54,6 +56,7 @@ def get_config() -> ConfigDict:
     augment.bones = 0.08  # The largest change in a human leg bone's length, as a share.
     augment.drift = 1.3  # How far the whole body may slide, relative to its size.
     augment.damage = 0.15  # The share of histories given noise, gaps and a late start.
+    augment.omit = ()  # Joints that some skeletons lack. Half of the windows go without them.
     augment.camera = False  # Train a 2D model on simulated video of 3D data.
 
     config.train = train = ConfigDict()

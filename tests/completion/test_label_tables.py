@@ -170,3 +170,11 @@ def test_suggest_gives_all_that_is_left_when_asked_for_more():
     table.loc[:299, "body"] = np.nan
     assert posecast.suggest(table, 1000)["stream"].value_counts().to_dict() == {"body": 300, "head": 2}
     assert posecast.suggest(TRUTH, 3).empty
+
+
+def test_names_typed_in_another_case_are_one_person_unless_they_share_a_time():
+    people = ["Zoë", "ZOE\u0308", "a", "A"]
+    frame = pd.DataFrame({"person": people, "time": [0, 1, 0, 0], "head": [100, None, 200, None]})
+    filled = posecast.complete(frame)
+    assert filled["person"].tolist() == people
+    assert filled["head"].notna().tolist() == [True, True, True, False]

@@ -11,7 +11,7 @@ from posecast.forecast.symmetry import side_pairs
 from posecast.forecast.synthetic import walker
 
 KEY = jax.random.key(0)
-NONE = augment.Augmentation(0.0, (1.0, 1.0), False, 0.0, False, 0.0, 0.0, 0.0, 0.0, False)
+NONE = augment.Augmentation(0.0, (1.0, 1.0), False, 0.0, False, 0.0, 0.0, 0.0, 0.0, (), False)
 WINDOWS = np.repeat(walker(2, 15).positions.astype(np.float32), 64, axis=0)
 
 
@@ -91,3 +91,8 @@ def test_a_filmed_walker_is_upright_in_the_image_and_sometimes_hidden():
     assert 0.05 < np.isnan(pixels).mean() < 0.6
     assert np.nanmin(pixels) >= 0 and np.nanmax(pixels[..., 1]) <= 720
     assert np.nanmin(pixels[:, :, BODY_JOINTS.index("left_ankle"), 1] - pixels[:, :, -1, 1]) > 0
+
+
+def test_an_omitted_joint_is_gone_from_half_of_the_windows():
+    hidden = np.isnan(augment.omit(WINDOWS, BODY_JOINTS, ["head"])).mean(axis=(0, 1, 3))
+    assert dict(zip(BODY_JOINTS, hidden, strict=True)) == dict.fromkeys(BODY_JOINTS, 0) | {"head": 0.5}

@@ -86,7 +86,7 @@ def test_interpolation_makes_a_gap_in_steady_motion_harmless(interpolate, same):
     assert np.allclose(forecast(gapped, member), forecast(steady, member), atol=1e-2) == same
 
 
-@pytest.mark.parametrize(("visibility", "hidden"), [("pad", [0, 1]), ("always", [0])])
+@pytest.mark.parametrize(("visibility", "hidden"), [("pad", [0, 1]), ("always", [0]), ("ignore", [])])
 def test_padding_keeps_the_last_frames_visibility_and_a_joint_never_seen_stays_hidden(visibility, hidden):
     history = PIXELS.copy()
     history[:, :, 0] = history[:, -1, 1] = history[:, :-1, 2] = np.nan

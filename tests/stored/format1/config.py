@@ -13,6 +13,7 @@ def get_config():
                 "drift": 0.0,
                 "heading": False,
                 "mirror": False,
+                "omit": (),
                 "reverse": 0.25,
                 "size": 0.0,
                 "speed": (0.6, 1.15),
