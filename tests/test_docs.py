@@ -26,7 +26,7 @@ def demo(tmp_path_factory):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
 def test_examples_run(page, demo, tmp_path, monkeypatch):
-    shutil.copytree(demo, tmp_path / "demo")
+    shutil.copytree(demo, tmp_path / "posecast_demo")
     monkeypatch.chdir(tmp_path)
     names = {}
     for language, code in examples(page):

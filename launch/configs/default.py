@@ -2,7 +2,7 @@
 
     posecast complete labels.csv --out=filled.csv
 
-The fields are those of `completion.settings.Settings`. Scores and times are in docs/results-completion.md.
+The fields are those of `completion.settings.Settings`. Scores and times are in docs/results.md.
 """
 
 import dataclasses

@@ -2,7 +2,7 @@
 
     posecast evaluate --task=salsa --data=DIR --config=paper
 
-That prints the paper's Table 1 in a few minutes. The scores are in docs/results-completion.md.
+That prints the paper's Table 1 in about a minute. The scores are in docs/results.md.
 """
 
 import dataclasses
