@@ -42,7 +42,9 @@ def test_a_model_and_the_baselines_are_scored_on_the_recording_s_joints_alone():
     tracks = Tracks(gliding(seconds=2)[:, :, joints], [BODY_JOINTS[joint] for joint in joints], 30)
     report = backtest([tracks], "pretrained")
     assert list(report.scores) == ["pretrained", "zero_velocity", "constant_velocity"]
-    np.testing.assert_allclose(report.scores["zero_velocity"]["VIM"], 100 * 12**0.5 * report.seconds)
+    np.testing.assert_allclose(
+        report.scores["zero_velocity"]["VIM"], 100 * len(joints) ** 0.5 * report.seconds
+    )
     assert 0 <= report.cover <= 1
 
 

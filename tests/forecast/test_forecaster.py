@@ -102,7 +102,7 @@ def test_the_forecast_moves_turns_and_scales_with_the_recording(tilt):
     moved = PRETRAINED.predict(Tracks(1000 * PAST.positions[:, :, order] @ turn.T + shift, names, PAST.fps))
     plain = PRETRAINED.predict(PAST)
 
-    assert list(moved.joint_names) == [name for name in names if name != "HEAD"]
+    assert list(moved.joint_names) == names
     same = [plain.joint_names.index(name.lower()) for name in moved.joint_names]
     np.testing.assert_allclose(moved.positions - shift, 1000 * plain.positions[:, :, same] @ turn.T, atol=1)
     np.testing.assert_allclose(moved.radius, 1000 * plain.radius[:, :, same], rtol=1e-2)

@@ -16,7 +16,7 @@ def test_the_demo_does_both_jobs_and_may_be_run_again(posecast, tmp_path, monkey
     assert (folder / "notes.txt").read_text() == "mine"
 
     walk, future = read_tracks(folder / "walk.npz"), read_tracks(folder / "future.csv")
-    truth = walk.positions[:, round(future.time[-1] * walk.fps), :13]
+    truth = walk.positions[:, round(future.time[-1] * walk.fps)]
     assert np.linalg.norm(future.positions[:, -1] - truth, axis=-1).mean() < 0.4
 
     sparse, full, filled = (pd.read_csv(folder / f"{n}.csv") for n in ("labels", "labels_truth", "filled"))

@@ -27,17 +27,17 @@ def shows(image, colour):
 
 def test_the_forecast_is_in_the_file_s_own_terms_and_says_what_was_inferred(posecast):
     names = [name.title().replace("_", "") for name in BODY_JOINTS]
-    z_up = 1000 * WALK.positions[..., [2, 0, 1]]
-    np.savez("own.npz", positions=z_up, joint_names=names, fps=30)
+    z_up = 1000 * WALK.positions[:, :, [*range(14), 4]][..., [2, 0, 1]]
+    np.savez("own.npz", positions=z_up, joint_names=[*names, "LeftHeel"], fps=30)
     outcome = posecast("forecast", "own.npz", "--out=future.csv", "--until=2")
     assert outcome.status == 0
-    assert all(line in outcome.err for line in ("units: mm", "up: z", "left out: Head"))
+    assert all(line in outcome.err for line in ("units: mm", "up: z", "left out: LeftHeel"))
 
     table = pd.read_csv("future.csv")
     assert list(table.columns[:6]) == ["person", "time", "joint", "x", "y", "z"]
-    assert list(table.joint.unique()) == names[:13]
+    assert list(table.joint.unique()) == names
     np.testing.assert_allclose(table.time.unique(), np.arange(61, 89) / 30, atol=1e-5)
-    np.testing.assert_allclose(table[["x", "y", "z"]][:13], z_up[0, 61, :13], atol=50)
+    np.testing.assert_allclose(table[["x", "y", "z"]][:14], z_up[0, 61, :14], atol=50)
 
 
 def test_frames_after_until_have_no_effect(posecast):
@@ -103,7 +103,7 @@ def test_an_unknown_skeleton_is_refused_until_it_is_named(posecast):
     write_tracks(dataclasses.replace(WALK, joint_names=range(14)), "bare.npz")
     assert posecast("forecast", "bare.npz", "--out=f.npz").refused("bare.npz", "unknown skeleton", "--joints")
     assert posecast("forecast", "bare.npz", "--out=f.npz", f"--joints={','.join(BODY_JOINTS)}").status == 0
-    assert read_tracks("f.npz").joint_names == BODY_JOINTS[:13]
+    assert read_tracks("f.npz").joint_names == BODY_JOINTS
 
 
 @pytest.mark.parametrize(
@@ -122,7 +122,7 @@ def test_real_files_give_a_whole_body_whose_limbs_keep_their_length(posecast, re
     name, *flags = sample.split()
     assert posecast("forecast", real_data / "formats" / name, "--out=f.npz", *flags).status == 0
     future = read_tracks("f.npz")
-    assert len(future.joint_names) == 13 and future.up == "y"
+    assert len(future.joint_names) == 14 and future.up == "y"
     body = find_body(future.joint_names)
     for a, b in BODY_BONES[:8]:
         lengths = np.linalg.norm(future.positions[0, :, body[a]] - future.positions[0, :, body[b]], axis=-1)
