@@ -14,12 +14,13 @@ PathLike = str | os.PathLike[str]
 
 
 def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None] = ()) -> None:
-    """Refuses outputs that would replace an input, a folder or each other. Call it before slow work."""
+    """Refuses outputs that would replace an input, a non-file or each other. Call it before slow work."""
     sources = [Path(path) for path in inputs if path and Path(path).exists()]
     seen: set[Path] = set()
     for path in (Path(path) for path in outputs if path):
-        if path.is_dir():
-            raise InputError(f"{path}: is a folder; name a file to write")
+        if path.exists() and not path.is_file():
+            kind = "folder" if path.is_dir() else "pipe or a device"
+            raise InputError(f"{path}: is a {kind}; name a file to write")
         if path.exists() and any(path.samefile(source) for source in sources):
             raise InputError(f"{path}: is also an input; choose another name for the output")
         if path.resolve() in seen:
@@ -43,6 +44,10 @@ def whole_file(path: PathLike) -> Iterator[Path]:
         if target.exists():
             draft.chmod(target.stat().st_mode)
         draft.replace(target)
+    except OSError as error:
+        if error.errno and str(error.filename or draft) == str(draft):
+            error.filename = str(path)  # The user never heard of the draft.
+        raise
     finally:
         draft.unlink(missing_ok=True)
 

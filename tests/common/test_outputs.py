@@ -1,4 +1,5 @@
 import errno
+import os
 
 import pytest
 
@@ -27,3 +28,15 @@ def test_an_input_is_refused_as_an_output_under_any_of_its_names(tmp_path):
         check_outputs([tmp_path / "link.csv"], [tmp_path / "in.csv"])
     with pytest.raises(InputError, match="two outputs"):
         check_outputs([tmp_path / "a", tmp_path / "b/../a"])
+
+
+def test_a_full_disk_is_reported_under_the_outputs_own_name(tmp_path):
+    with pytest.raises(OSError) as raised, whole_file(tmp_path / "out.csv") as draft:
+        raise OSError(errno.ENOSPC, "No space left on device", str(draft))
+    assert raised.value.filename == str(tmp_path / "out.csv")
+
+
+def test_a_pipe_or_a_device_is_never_replaced(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(InputError, match="pipe or a device"):
+        check_outputs([tmp_path / "pipe"])
