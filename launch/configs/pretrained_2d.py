@@ -11,8 +11,8 @@ from . import recordings
 def get_config() -> ConfigDict:
     config = recordings.get_config()
     config.members = ({}, {})
-    config.data.benchmark = "posetrack"
-    config.model.update(visibility="predict", boundary=True)
-    config.augment.update(camera=True, speed=(0.8, 1.5), drift=0.0, damage=0.05)
+    config.data.update(benchmark="posetrack", balance=0.3)
+    config.model.update(hidden=128, blocks=4, visibility="predict", boundary=True)
+    config.augment.update(camera=True, speed=(0.8, 1.8), drift=0.0, damage=0.25)
     config.train.update(loss="distance", steps=15_000, log_every=500, save_every=5000)
     return config
