@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..common.errors import InputError
+from .formats.keypoints import image_units
 from .skeletons import BODY_JOINTS, SIDES
 from .tracks import METRES_PER_UNIT, Tracks
 
@@ -75,7 +76,7 @@ def find_coordinates(tracks: Tracks, body: Mapping[str, int]) -> Coordinates:
     """`body` says where the recording has each human joint, and is empty for any other skeleton."""
     poses = _some_poses(tracks.positions)
     if tracks.axes == 2:
-        if tracks.units is None and poses.size and np.nanmax(np.abs(poses)) <= 5:
+        if tracks.units is None and poses.size and image_units(poses) is None:
             return Coordinates(IMAGE_SIDE, np.eye(2), None, None, ("units: fractions of the image",))
         return Coordinates(1.0, np.eye(2), tracks.units, None)
 

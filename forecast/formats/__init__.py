@@ -64,18 +64,18 @@ def read_tracks(
 
 def read_recordings(path: PathLike, *, fps: float | None = None, **options: Any) -> Iterator[Tracks]:
     """`read_tracks` for every recording at or below a path. If some lack a rate, `fps` is for those alone."""
-    paths, with_rate = find_recordings(path), set()
+    paths = find_recordings(path)
+    with_rate: dict[Path, Tracks] = {}
     if fps is not None and len(paths) > 1:
         for each in paths:
             with contextlib.suppress(InputError):  # Any other fault shows again below.
-                read_tracks(each, **options)
-                with_rate.add(each)
+                with_rate[each] = read_tracks(each, **options)
         if len(with_rate) == len(paths):
             say(f"{path}: every file states a frame rate, and --fps={fps:g} replaces it")
             with_rate.clear()
         elif with_rate:
             say(f"{path}: --fps={fps:g} is for the files that state no frame rate; the others keep theirs")
-    return (read_tracks(each, fps=None if each in with_rate else fps, **options) for each in paths)
+    return (with_rate.get(each) or read_tracks(each, fps=fps, **options) for each in paths)
 
 
 def write_tracks(tracks: Tracks, path: PathLike) -> None:
